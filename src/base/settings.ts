@@ -1,0 +1,43 @@
+import { readFileSync } from 'node:fs';
+import { type Document, isNode, LineCounter, parseDocument } from 'yaml';
+import type { z } from 'zod';
+import { KrangError, messageOf } from './errors.js';
+import { type Settings, settingsSchema } from './settings-schema.js';
+
+export type { Settings };
+
+const DEFAULT_FILE = '/etc/krang/krang.yaml';
+
+/** Reads `file`, else `KRANG_CONFIG`, else the system's file. */
+export function loadSettings(file = process.env.KRANG_CONFIG || DEFAULT_FILE): Settings {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(readText(file), { lineCounter, prettyErrors: false });
+  const [syntaxError] = document.errors;
+  if (syntaxError) {
+    const { line } = lineCounter.linePos(syntaxError.pos[0]);
+    throw new KrangError('SETTINGS', `${file} line ${line}: ${syntaxError.message}; correct the YAML`);
+  }
+  const result = settingsSchema.safeParse(document.toJS() ?? {});
+  if (result.success) return result.data;
+  throw new KrangError('SETTINGS', `${file}${describe(result.error.issues[0]!, document, lineCounter)}`);
+}
+
+function readText(file: string): string {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    const remedy = 'name a settings file with --config or KRANG_CONFIG (etc/krang.yaml is an example)';
+    throw new KrangError('SETTINGS', `cannot read the settings: ${messageOf(error)}; ${remedy}`);
+  }
+}
+
+function describe(issue: z.core.$ZodIssue, document: Document, lineCounter: LineCounter): string {
+  const isUnknown = issue.code === 'unrecognized_keys';
+  const path = isUnknown ? [...issue.path, issue.keys[0]] : issue.path;
+  const node = document.getIn(path, true);
+  const place = isNode(node) && node.range ? ` line ${lineCounter.linePos(node.range[0]).line}` : '';
+  const name = path.join('.') || 'the file';
+  if (isUnknown) return `${place}: unknown setting ${name}; etc/krang.yaml lists the known ones`;
+  const arrived = isNode(node) ? JSON.stringify(node.toJSON()) : 'nothing';
+  return `${place}: ${name}: ${issue.message.replace(/^Invalid \w+: |, received \w+$/g, '')}, got ${arrived}`;
+}

@@ -1,0 +1,12 @@
+import t from 'tap';
+import { parseDuration, parseSize } from '#dist/base/units.js';
+
+t.test('durations need a unit', async (t) => {
+  t.same(['90s', '15m', '4 hours', '1.5d'].map(parseDuration), [90_000, 900_000, 14_400_000, 129_600_000]);
+  for (const text of ['90', '', '-1s', 'soon', '1h30m', '5 parsecs']) t.equal(parseDuration(text), undefined, text);
+});
+
+t.test('sizes count in powers of 1024', async (t) => {
+  t.same(['512MiB', '2G', '100 MB', '4096', '1.5k'].map(parseSize), [2 ** 29, 2 ** 31, 100 * 2 ** 20, 4096, 1536]);
+  for (const text of ['', 'big', '1,5G', '-1M', '10 Mbit']) t.equal(parseSize(text), undefined, text);
+});
