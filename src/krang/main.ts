@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { exitStatusOf, messageOf } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
 import { inform } from './output.js';
+import { sandboxCommand } from './sandbox.js';
 
 const program = new Command('krang')
   .description('Secure delete for HDFS')
@@ -10,6 +11,8 @@ const program = new Command('krang')
   .option('--config <file>', 'settings file (default: $KRANG_CONFIG, else /etc/krang/krang.yaml)')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
+
+sandboxCommand(program);
 
 try {
   await program.parseAsync();

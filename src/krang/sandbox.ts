@@ -1,0 +1,76 @@
+import { constants } from 'node:os';
+import { type Command, InvalidArgumentError } from 'commander';
+import type * as Api from '../sandbox/index.js';
+import { inform, print, printJson } from './output.js';
+
+interface Place {
+  dir: string;
+}
+
+export function sandboxCommand(program: Command): void {
+  const sandbox = program.command('sandbox').description('run real HDFS, ZooKeeper and agents on this machine');
+  const subcommand = (name: string, description: string): Command =>
+    sandbox
+      .command(name)
+      .description(description)
+      .requiredOption('--dir <folder>', 'where the sandbox keeps its files');
+
+  subcommand('up', 'make a sandbox and wait until it is ready')
+    .option('--datanodes <count>', 'DataNodes, each with an agent (default: 3)')
+    .option('--volumes <count>', 'disks per DataNode (default: 1)')
+    .option('--disk-size <size>', 'size of each loop image, as root (default: 2GiB)')
+    .option('--inodes <count>', 'inodes in each loop image, as root')
+    .option('--nameservices <count>', 'federated nameservices (default: 1)')
+    .option('--ha', 'two NameNodes per nameservice, with manual failover')
+    .option('--kerberos', 'Kerberos and HTTPS')
+    .option('--hadoop <version>', 'Hadoop release, 3.3.6 or newer')
+    .option('--user <name>', 'as root, run DataNodes and agents as this user')
+    .option('--set <key=value>', 'override a Hadoop setting (repeatable)', addSetting)
+    .option('--no-agents', 'start only the servers')
+    .option('--json', 'print sandbox.json')
+    .action(bringUp);
+
+  subcommand('down', 'end every process and mount; images and logs stay').action(async ({ dir }: Place) =>
+    (await load()).down(dir),
+  );
+
+  subcommand('start', 'start one server and wait until it is ready')
+    .argument('<name>', 'datanode-N, agent-N, namenode-N, zookeeper or kdc')
+    .argument('[args...]', 'after --, more arguments for the server')
+    .action(async (name: string, args: string[], { dir }: Place) => (await load()).start(dir, name, { args }));
+
+  subcommand('stop', 'stop one server')
+    .argument('<name>', 'datanode-N, agent-N, namenode-N, zookeeper or kdc')
+    .option('--kill', 'send SIGKILL')
+    .action(async (name: string, { dir, kill }: Place & { kill?: boolean }) =>
+      (await load()).stop(dir, name, { kill }),
+    );
+
+  subcommand('hdfs', "run Hadoop's own hdfs command")
+    .argument('<args...>', 'after --, such as: dfs -ls /')
+    .action(runHdfs);
+}
+
+function load(): Promise<typeof Api> {
+  return import('../sandbox/index.js');
+}
+
+async function bringUp({ json, ...options }: Api.UpOptions & { json?: boolean }): Promise<void> {
+  const sandbox = await (await load()).up({ ...options, onProgress: inform });
+  if (json) return printJson(sandbox);
+  const variables = Object.entries({ KRANG_CONFIG: sandbox.config, ...sandbox.env });
+  inform(`The sandbox is up, with its NameNode at ${sandbox.webhdfs}. To use it:`);
+  print(`export ${variables.map(([name, value]) => `${name}=${value}`).join(' ')}`);
+}
+
+async function runHdfs(args: string[], { dir }: Place): Promise<void> {
+  const [{ readSandbox }, { execa }] = await Promise.all([import('../sandbox/description.js'), import('execa')]);
+  const { exitCode, signal } = await execa(readSandbox(dir).hdfsCommand, args, { stdio: 'inherit', reject: false });
+  process.exitCode = signal ? 128 + constants.signals[signal] : (exitCode ?? 1);
+}
+
+function addSetting(text: string, settings: Record<string, string> = {}): Record<string, string> {
+  const [, key, value = ''] = /^([^=\s]+)=(.*)$/s.exec(text) ?? [];
+  if (key === undefined) throw new InvalidArgumentError('Expected key=value, such as dfs.replication=2.');
+  return { ...settings, [key]: value };
+}

@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type DataNode, type Kerberos, type NameNode, type Sandbox, SUPERUSER } from './description.js';
+import { KRANG } from './krang-files.js';
+import type { Launch } from './launch.js';
+import { asUser } from './os-user.js';
+import { isDataNodeReady, isListening, isNameNodeReady, isZooKeeperReady } from './readiness.js';
+import { zooKeeperConfigOf } from './server-files.js';
+
+export interface Server extends Launch {
+  isReady: () => boolean | Promise<boolean>;
+  /** Says that the server is ready, so one left by an earlier run must go. */
+  readyFile?: string;
+}
+
+/** Everything that `start` and `stop` can name. */
+export function serversOf(sandbox: Sandbox): Server[] {
+  return [
+    ...sandbox.namenodes.map((namenode) => nameNodeServer(sandbox, namenode)),
+    ...sandbox.datanodes.map((datanode) => dataNodeServer(sandbox, datanode)),
+    ...sandbox.datanodes.map((datanode) => agentServer(sandbox, datanode)),
+    {
+      name: 'zookeeper',
+      command: [sandbox.hdfsCommand, 'zookeeper', zooKeeperConfigOf(sandbox.dir)],
+      isReady: () => isZooKeeperReady(sandbox),
+    },
+    ...(sandbox.kerberos ? [kdcServer(sandbox.kerberos)] : []),
+  ];
+}
+
+export function nameNodeServer(sandbox: Sandbox, namenode: NameNode): Server {
+  return {
+    name: namenode.name,
+    command: [sandbox.hdfsCommand, '--config', namenode.confDir, 'namenode'],
+    env: superuserEnv(sandbox),
+    isReady: () => isNameNodeReady(sandbox, namenode),
+  };
+}
+
+export function superuserEnv({ kerberos }: Sandbox): NodeJS.ProcessEnv {
+  const ticket = kerberos && { KRB5_CONFIG: kerberos.env.KRB5_CONFIG, KRB5CCNAME: kerberos.users.hdfs.ticketCache };
+  return { HADOOP_USER_NAME: SUPERUSER, ...ticket };
+}
+
+function dataNodeServer(sandbox: Sandbox, datanode: DataNode): Server {
+  const command = [sandbox.hdfsCommand, '--config', datanode.confDir, 'datanode'];
+  // Like any real DataNode, one that runs as root must be unable to write to an empty mount point.
+  const restraint = datanode.volumes[0]!.image ? ['setpriv', '--bounding-set=-dac_override'] : [];
+  return {
+    name: datanode.name,
+    command: sandbox.user ? asUser(sandbox.user, command) : [...restraint, ...command],
+    env: superuserEnv(sandbox),
+    isReady: () => isDataNodeReady(sandbox, datanode),
+  };
+}
+
+function agentServer(sandbox: Sandbox, { agent }: DataNode): Server {
+  const readyFile = join(sandbox.dir, 'run', `${agent.name}.ready`);
+  const command = [...KRANG, 'agent', '--config', agent.config, '--ready-file', readyFile];
+  // An agent gets no ticket from us: it has to log in with its keytab.
+  const ownCache = sandbox.kerberos && { KRB5CCNAME: `FILE:${join(agent.stateDir, 'krb5cc')}` };
+  return {
+    name: agent.name,
+    command: sandbox.user ? asUser(sandbox.user, command) : command,
+    env: { ...superuserEnv(sandbox), ...ownCache },
+    isReady: () => existsSync(readyFile),
+    readyFile,
+  };
+}
+
+function kdcServer({ env, kdc }: Kerberos): Server {
+  return { name: 'kdc', command: ['krb5kdc', '-n'], env, isReady: () => isListening(kdc) };
+}

@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { cpSync } from 'node:fs';
+import { nameNodeServer, type Server, serversOf, superuserEnv } from './catalog.js';
+import type { NameNode, Sandbox } from './description.js';
+import { fillTicketCaches } from './kerberos.js';
+import { KRANG, trustedKeysOf } from './krang-files.js';
+import { runStep } from './launch.js';
+import { hasLeftSafeMode } from './readiness.js';
+import { launchServer, waitFor } from './servers.js';
+
+export async function createZoneKey({ dir, hdfsCommand }: Sandbox): Promise<void> {
+  await runStep(dir, { name: 'zone-key', command: [hdfsCommand, 'key', 'create', 'sandbox'] });
+}
+
+export async function startKdc(sandbox: Sandbox): Promise<void> {
+  await startAll(sandbox, named(sandbox, /^kdc$/));
+  if (sandbox.kerberos) await fillTicketCaches(sandbox.dir, sandbox.kerberos);
+}
+
+/** Formats HDFS and starts it, with ZooKeeper. Resolves when it can be written to. */
+export async function startHdfs(sandbox: Sandbox): Promise<void> {
+  const { dir, ha, namenodes, hdfsCommand } = sandbox;
+  const actives = namenodes.filter((_, index) => !ha || index % 2 === 0);
+  // These need no NameNode to start, so they load while it is formatted.
+  const others = named(sandbox, /^(datanode|zookeeper)/);
+  for (const server of others) await launchServer(dir, server);
+  const clusterId = `CID-${randomUUID()}`;
+  for (const namenode of actives) await format(sandbox, namenode, clusterId);
+  await startAll(sandbox, named(sandbox, /^namenode/), others);
+  await waitFor(dir, named(sandbox, /^zookeeper$/)[0]!);
+  for (const namenode of actives) {
+    if (ha) {
+      const command = [hdfsCommand, 'haadmin', '-ns', namenode.nameservice!, '-transitionToActive', namenode.name];
+      await runStep(dir, { name: 'activate', command, env: superuserEnv(sandbox) });
+    }
+    await waitFor(dir, { ...nameNodeServer(sandbox, namenode), isReady: () => hasLeftSafeMode(sandbox, namenode) });
+  }
+}
+
+/** Prepares the job store, starts an agent beside each DataNode, and has the client trust their keys. */
+export async function startAgents(sandbox: Sandbox): Promise<void> {
+  const { dir, config, nameservices } = sandbox;
+  const krang = (name: string, args: string[]): Promise<void> =>
+    runStep(dir, { name, command: [...KRANG, ...args, '--config', config], env: superuserEnv(sandbox) });
+  const choices = nameservices.length > 1 ? nameservices.map((nameservice) => ['--nameservice', nameservice]) : [[]];
+  for (const choice of choices) await krang('init', ['init', ...choice]);
+  await startAll(sandbox, named(sandbox, /^agent/));
+  await krang('keys', ['nodes', 'keys', '--out', trustedKeysOf(dir)]);
+}
+
+async function format(sandbox: Sandbox, namenode: NameNode, clusterId: string): Promise<void> {
+  const { command, env } = nameNodeServer(sandbox, namenode);
+  const flags = ['-format', '-nonInteractive', '-clusterId', clusterId];
+  await runStep(sandbox.dir, { name: 'format', command: [...command, ...flags], env });
+  const standby = sandbox.namenodes.find((other) => other !== namenode && other.nameservice === namenode.nameservice);
+  if (standby) cpSync(namenode.nameDir, standby.nameDir, { recursive: true });
+}
+
+async function startAll({ dir }: Sandbox, servers: Server[], others: Server[] = []): Promise<void> {
+  for (const server of servers) await launchServer(dir, server);
+  for (const server of servers) await waitFor(dir, server, [...servers, ...others]);
+}
+
+function named(sandbox: Sandbox, pattern: RegExp): Server[] {
+  return serversOf(sandbox).filter(({ name }) => pattern.test(name));
+}

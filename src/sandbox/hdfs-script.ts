@@ -1,0 +1,83 @@
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Kerberos, Sandbox } from './description.js';
+import { writeLines } from './folder.js';
+
+const HDFS = 'org.apache.hadoop.hdfs';
+
+const SERVERS = {
+  namenode: `${HDFS}.server.namenode.NameNode`,
+  datanode: `${HDFS}.server.datanode.DataNode`,
+  zookeeper: 'org.apache.zookeeper.server.ZooKeeperServerMain',
+};
+
+const TOOLS = {
+  balancer: `${HDFS}.server.balancer.Balancer`,
+  cacheadmin: `${HDFS}.tools.CacheAdmin`,
+  crypto: `${HDFS}.tools.CryptoAdmin`,
+  debug: `${HDFS}.tools.DebugAdmin`,
+  dfs: 'org.apache.hadoop.fs.FsShell',
+  dfsadmin: `${HDFS}.tools.DFSAdmin`,
+  diskbalancer: `${HDFS}.tools.DiskBalancerCLI`,
+  ec: `${HDFS}.tools.ECAdmin`,
+  fetchdt: `${HDFS}.tools.DelegationTokenFetcher`,
+  fsck: `${HDFS}.tools.DFSck`,
+  getconf: `${HDFS}.tools.GetConf`,
+  groups: `${HDFS}.tools.GetGroups`,
+  haadmin: `${HDFS}.tools.DFSHAAdmin`,
+  key: 'org.apache.hadoop.crypto.key.KeyShell',
+  lsSnapshot: `${HDFS}.tools.snapshot.LsSnapshot`,
+  lsSnapshottableDir: `${HDFS}.tools.snapshot.LsSnapshottableDir`,
+  mover: `${HDFS}.server.mover.Mover`,
+  oev: `${HDFS}.tools.offlineEditsViewer.OfflineEditsViewer`,
+  oiv: `${HDFS}.tools.offlineImageViewer.OfflineImageViewerPB`,
+  snapshotDiff: `${HDFS}.tools.snapshot.SnapshotDiff`,
+  storagepolicies: `${HDFS}.tools.StoragePolicyAdmin`,
+  version: 'org.apache.hadoop.util.VersionInfo',
+};
+
+const JVM_FLAGS = [
+  '-Xms64m',
+  '-Xmx512m',
+  '-XX:+UseSerialGC',
+  '-XX:TieredStopAtLevel=1',
+  '-XX:-UsePerfData',
+  '-Djava.net.preferIPv4Stack=true',
+  '-Dzookeeper.jmx.log4j.disable=true',
+];
+
+/** Writes `bin/hdfs`, through which every JVM of the sandbox starts. Hadoop's own script is not on Maven Central. */
+export function writeHdfsScript({ dir, confDir, hdfsCommand, kerberos }: Sandbox): void {
+  const flags = [
+    ...JVM_FLAGS,
+    `-Djava.io.tmpdir=${join(dir, 'tmp')}`,
+    ...(kerberos ? [`-Djava.security.krb5.conf=${kerberos.env.KRB5_CONFIG}`] : []),
+  ];
+  const classPath = quoted(join(realpathSync(join(dir, 'lib')), '*'));
+  const lines = [
+    '#!/bin/sh',
+    `conf=${confDir}`,
+    'if [ "$1" = --config ]; then conf=$2; shift 2; fi',
+    'case $1 in',
+    ...Object.entries(SERVERS).map(([name, main]) => `  ${name}) main=${main} level=INFO ;;`),
+    ...Object.entries(TOOLS).map(([name, main]) => `  ${name}) main=${main} level=WARN ;;`),
+    `  *) echo 'hdfs: expected one of ${Object.keys(TOOLS).join(', ')}' >&2; exit 2 ;;`,
+    'esac',
+    'shift',
+    '# Java decodes arguments and file names by the locale.',
+    'export LC_ALL=C.UTF-8',
+    ...(kerberos ? kerberosLines(kerberos) : []),
+    `exec java ${flags.map(quoted).join(' ')} -Dkrang.log=$level $HADOOP_OPTS \\`,
+    `  -Dlog4j.configuration="file:$conf/log4j.properties" -cp ${classPath}:"$conf" $main "$@"`,
+  ];
+  writeLines(hdfsCommand, lines, 0o755);
+}
+
+function kerberosLines({ env, users }: Kerberos): string[] {
+  const ticketCache = users.admin.ticketCache.replace(/admin(?=\.ccache$)/, () => '${HADOOP_USER_NAME:-admin}');
+  return [`export KRB5_CONFIG=${env.KRB5_CONFIG} KRB5CCNAME="\${KRB5CCNAME:-${ticketCache}}"`];
+}
+
+function quoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { KrangError } from '../base/errors.js';
+import { parseSize } from '../base/units.js';
+
+export function checkOptions(options: UpOptions): CheckedOptions {
+  const result = schema.safeParse(options);
+  if (result.success) return result.data;
+  const { path, message } = result.error.issues[0]!;
+  const name = String(path[0]);
+  const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  throw new KrangError('USAGE', `--${flag}: ${message}, got ${JSON.stringify(options[name as keyof UpOptions])}`);
+}
+
+export interface UpOptions {
+  dir: string;
+  hadoop?: string;
+  datanodes?: number;
+  /** Per DataNode. */
+  volumes?: number;
+  nameservices?: number;
+  /** Bytes, or text such as `512MiB`. */
+  diskSize?: number | string;
+  inodes?: number;
+  ha?: boolean;
+  kerberos?: boolean;
+  user?: string;
+  /** Hadoop settings that replace the sandbox's own. */
+  set?: Record<string, string>;
+  agents?: boolean;
+  onProgress?: (step: string) => void;
+}
+
+export type CheckedOptions = z.output<typeof schema>;
+
+function count(least: number, most: number): z.ZodType<number> {
+  const error = `expected a whole number from ${least} to ${most}`;
+  return z.coerce.number(error).int(error).min(least, error).max(most, error);
+}
+
+const EXPECTED_SIZE = 'expected a size of at least 32MiB';
+
+const schema = z.object({
+  dir: z.string().min(1, 'expected a folder'),
+  hadoop: z
+    .string()
+    .regex(/^3\.\d+\.\d+$/, 'expected a Hadoop 3 release such as 3.3.6')
+    .default('3.5.0'),
+  datanodes: count(1, 20).default(3),
+  volumes: count(1, 12).default(1),
+  nameservices: count(1, 4).default(1),
+  diskSize: z
+    .preprocess((size) => parseSize(String(size)), z.number(EXPECTED_SIZE).min(32 * 2 ** 20, EXPECTED_SIZE))
+    .prefault('2GiB'),
+  inodes: count(64, 100_000_000).optional(),
+  ha: z.boolean().default(false),
+  kerberos: z.boolean().default(false),
+  user: z.string().optional(),
+  set: z.record(z.string(), z.coerce.string()).default({}),
+  agents: z.boolean().default(true),
+});

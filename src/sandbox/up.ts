@@ -1,0 +1,64 @@
+import { join } from 'node:path';
+import { counted } from '../base/text.js';
+import { createZoneKey, startAgents, startHdfs, startKdc } from './cluster.js';
+import { readSandbox, type Sandbox } from './description.js';
+import { createDisks } from './disks.js';
+import { down } from './down.js';
+import { claimFolder, writeLines } from './folder.js';
+import { writeHdfsScript } from './hdfs-script.js';
+import { provideJars } from './jars.js';
+import { createRealm } from './kerberos.js';
+import { writeKrangFiles } from './krang-files.js';
+import { type CheckedOptions, checkOptions, type UpOptions } from './options.js';
+import { handOver, isRoot, lookUpUser } from './os-user.js';
+import { planSandbox } from './plan.js';
+import { reservePorts } from './ports.js';
+import { type Program, requirePrograms } from './programs.js';
+import { writeServerFiles } from './server-files.js';
+import { createCertificates } from './tls.js';
+
+/** Makes a sandbox and resolves when its servers and agents are ready. A failure leaves nothing running. */
+export async function up({ onProgress = () => {}, ...given }: UpOptions): Promise<Sandbox> {
+  const options = checkOptions(given);
+  requirePrograms(programsFor(options));
+  const user = options.user === undefined ? undefined : await lookUpUser(options.user);
+  const dir = await claimFolder(options.dir);
+  try {
+    const sandbox = planSandbox(options, { dir, firstPort: await reservePorts(dir), isRoot: isRoot(), user });
+    await provideJars(sandbox, onProgress);
+    onProgress(`Starting Hadoop ${sandbox.hadoop} with ${counted(options.datanodes, 'DataNode')}`);
+    await prepare(sandbox, options);
+    await startKdc(sandbox);
+    await startHdfs(sandbox);
+    if (options.agents) {
+      onProgress('Starting the agents');
+      await startAgents(sandbox);
+    }
+    return readSandbox(dir);
+  } catch (error) {
+    await down(dir);
+    throw error;
+  }
+}
+
+async function prepare(sandbox: Sandbox, options: CheckedOptions): Promise<void> {
+  const { dir, kerberos, user } = sandbox;
+  writeLines(join(dir, 'sandbox.json'), [JSON.stringify(sandbox, undefined, 2)]);
+  writeHdfsScript(sandbox);
+  writeServerFiles(sandbox, options.set);
+  writeKrangFiles(sandbox);
+  if (kerberos) {
+    await createRealm(dir, kerberos);
+    await createCertificates(dir, kerberos);
+  }
+  await createDisks(sandbox, options);
+  await createZoneKey(sandbox);
+  if (user) await handOver(sandbox, user);
+}
+
+function programsFor({ kerberos }: CheckedOptions): Program[] {
+  const always: Program[] = ['java', 'curl', 'findmnt', 'flock'];
+  const forDisks: Program[] = ['mkfs.ext4', 'mount', 'setpriv'];
+  const forKerberos: Program[] = ['krb5kdc', 'kdb5_util', 'kadmin.local', 'kinit', 'openssl', 'keytool'];
+  return [...always, ...(isRoot() ? forDisks : []), ...(kerberos ? forKerberos : [])];
+}
