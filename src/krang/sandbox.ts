@@ -56,7 +56,9 @@ function load(): Promise<typeof Api> {
 }
 
 async function bringUp({ json, ...options }: Api.UpOptions & { json?: boolean }): Promise<void> {
-  const sandbox = await (await load()).up({ ...options, onProgress: inform });
+  const interruption = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interruption.abort());
+  const sandbox = await (await load()).up({ ...options, signal: interruption.signal, onProgress: inform });
   if (json) return printJson(sandbox);
   const variables = Object.entries({ KRANG_CONFIG: sandbox.config, ...sandbox.env });
   inform(`The sandbox is up, with its NameNode at ${sandbox.webhdfs}. To use it:`);

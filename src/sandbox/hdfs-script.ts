@@ -1,7 +1,8 @@
-import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { sharingLines } from './class-archive.js';
 import type { Kerberos, Sandbox } from './description.js';
 import { writeLines } from './folder.js';
+import { classPathOf } from './jars.js';
 
 const HDFS = 'org.apache.hadoop.hdfs';
 
@@ -42,18 +43,19 @@ const JVM_FLAGS = [
   '-XX:+UseSerialGC',
   '-XX:TieredStopAtLevel=1',
   '-XX:-UsePerfData',
+  // The JVM's own warnings would go to standard output, among a tool's results.
+  '-Xlog:disable',
   '-Djava.net.preferIPv4Stack=true',
   '-Dzookeeper.jmx.log4j.disable=true',
 ];
 
 /** Writes `bin/hdfs`, through which every JVM of the sandbox starts. Hadoop's own script is not on Maven Central. */
-export function writeHdfsScript({ dir, confDir, hdfsCommand, kerberos }: Sandbox): void {
+export function writeHdfsScript({ dir, confDir, hdfsCommand, kerberos }: Sandbox, archive?: string): void {
   const flags = [
     ...JVM_FLAGS,
     `-Djava.io.tmpdir=${join(dir, 'tmp')}`,
     ...(kerberos ? [`-Djava.security.krb5.conf=${kerberos.env.KRB5_CONFIG}`] : []),
   ];
-  const classPath = quoted(join(realpathSync(join(dir, 'lib')), '*'));
   const lines = [
     '#!/bin/sh',
     `conf=${confDir}`,
@@ -67,8 +69,9 @@ export function writeHdfsScript({ dir, confDir, hdfsCommand, kerberos }: Sandbox
     '# Java decodes arguments and file names by the locale.',
     'export LC_ALL=C.UTF-8',
     ...(kerberos ? kerberosLines(kerberos) : []),
-    `exec java ${flags.map(quoted).join(' ')} -Dkrang.log=$level $HADOOP_OPTS \\`,
-    `  -Dlog4j.configuration="file:$conf/log4j.properties" -cp ${classPath}:"$conf" $main "$@"`,
+    ...(archive ? sharingLines(dir, quoted(archive)) : ['sharing=-Xshare:auto']),
+    `exec java ${flags.map(quoted).join(' ')} "$sharing" -Dkrang.log=$level $HADOOP_OPTS \\`,
+    `  -Dlog4j.configuration="file:$conf/log4j.properties" -cp ${quoted(classPathOf(dir))}:"$conf" $main "$@"`,
   ];
   writeLines(hdfsCommand, lines, 0o755);
 }

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Sandbox } from './description.js';
@@ -33,6 +33,10 @@ export async function provideJars({ dir, hadoop, user }: Sandbox, onProgress: (s
   // Another user cannot read a cache in root's home.
   if (user) cpSync(jars, join(dir, 'lib'), { recursive: true });
   else symlinkSync(jars, join(dir, 'lib'));
+}
+
+export function classPathOf(dir: string): string {
+  return join(realpathSync(join(dir, 'lib')), '*');
 }
 
 export function cacheOf(hadoop: string): string {

@@ -27,6 +27,8 @@ export interface UpOptions {
   /** Hadoop settings that replace the sandbox's own. */
   set?: Record<string, string>;
   agents?: boolean;
+  /** Aborting takes down whatever has started. */
+  signal?: AbortSignal;
   onProgress?: (step: string) => void;
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ignoring, KrangError, unlessMissing } from '../base/errors.js';
 import { poll } from './poll.js';
@@ -25,6 +25,14 @@ interface Session {
 export function recordSession(dir: string, name: string, pid: number): void {
   writeFileSync(join(dir, 'run', `${name}.${pid}.session`), readProcess(pid)?.birth ?? '');
   writeFileSync(pidFile(dir, name), `${pid}\n`);
+  // Checked after writing, so that `killEverything` either finds the record or has stopped us here.
+  if (existsSync(endingFile(dir))) throw new KrangError('REFUSED', `the sandbox in ${dir} is going down`);
+}
+
+/** Also keeps an `up` or `start` that is still at work from launching more. */
+export async function killEverything(dir: string): Promise<void> {
+  unlessMissing(() => writeFileSync(endingFile(dir), ''));
+  await killSessions(dir);
 }
 
 export function findProcess(dir: string, name: string): Process | undefined {
@@ -101,4 +109,8 @@ function unlessGone<Result>(operation: () => Result): Result | undefined {
 
 function pidFile(dir: string, name: string): string {
   return join(dir, 'run', `${name}.pid`);
+}
+
+function endingFile(dir: string): string {
+  return join(dir, 'run', 'ending');
 }

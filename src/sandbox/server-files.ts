@@ -13,6 +13,7 @@ const LOG4J = [
   'log4j.appender.stderr.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n',
   // Maven Central has no native library for Hadoop, which would say so at every start.
   'log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR',
+  'log4j.logger.org.apache.hadoop.crypto.OpensslCipher=ERROR',
   'log4j.logger.org.apache.hadoop.io.erasurecode.ErasureCodeNative=ERROR',
 ];
 

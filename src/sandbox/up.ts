@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import { KrangError } from '../base/errors.js';
 import { counted } from '../base/text.js';
+import { archiveOf, createArchive } from './class-archive.js';
 import { createZoneKey, startAgents, startHdfs, startKdc } from './cluster.js';
 import { readSandbox, type Sandbox } from './description.js';
 import { createDisks } from './disks.js';
@@ -13,38 +15,51 @@ import { type CheckedOptions, checkOptions, type UpOptions } from './options.js'
 import { handOver, isRoot, lookUpUser } from './os-user.js';
 import { planSandbox } from './plan.js';
 import { reservePorts } from './ports.js';
+import { killEverything } from './processes.js';
 import { type Program, requirePrograms } from './programs.js';
 import { writeServerFiles } from './server-files.js';
 import { createCertificates } from './tls.js';
 
 /** Makes a sandbox and resolves when its servers and agents are ready. A failure leaves nothing running. */
-export async function up({ onProgress = () => {}, ...given }: UpOptions): Promise<Sandbox> {
+export async function up({ onProgress = () => {}, signal, ...given }: UpOptions): Promise<Sandbox> {
   const options = checkOptions(given);
   requirePrograms(programsFor(options));
   const user = options.user === undefined ? undefined : await lookUpUser(options.user);
   const dir = await claimFolder(options.dir);
+  // This fails the step in progress. If the killing itself fails, `down` below meets that again and reports it.
+  const interrupt = (): void => void killEverything(dir).catch(() => {});
+  signal?.addEventListener('abort', interrupt);
   try {
+    signal?.throwIfAborted();
     const sandbox = planSandbox(options, { dir, firstPort: await reservePorts(dir), isRoot: isRoot(), user });
-    await provideJars(sandbox, onProgress);
-    onProgress(`Starting Hadoop ${sandbox.hadoop} with ${counted(options.datanodes, 'DataNode')}`);
-    await prepare(sandbox, options);
-    await startKdc(sandbox);
-    await startHdfs(sandbox);
-    if (options.agents) {
-      onProgress('Starting the agents');
-      await startAgents(sandbox);
-    }
+    await build(sandbox, options, onProgress);
+    signal?.throwIfAborted();
     return readSandbox(dir);
   } catch (error) {
     await down(dir);
-    throw error;
+    throw signal?.aborted ? new KrangError('SANDBOX', 'interrupted; the sandbox is down again') : error;
+  } finally {
+    signal?.removeEventListener('abort', interrupt);
   }
+}
+
+async function build(sandbox: Sandbox, options: CheckedOptions, onProgress: (step: string) => void): Promise<void> {
+  await provideJars(sandbox, onProgress);
+  onProgress(`Starting Hadoop ${sandbox.hadoop} with ${counted(options.datanodes, 'DataNode')}`);
+  const archive = await archiveOf(sandbox);
+  writeHdfsScript(sandbox, archive);
+  await prepare(sandbox, options);
+  await startKdc(sandbox);
+  await startHdfs(sandbox);
+  if (archive) await createArchive(sandbox, archive);
+  if (!options.agents) return;
+  onProgress('Starting the agents');
+  await startAgents(sandbox);
 }
 
 async function prepare(sandbox: Sandbox, options: CheckedOptions): Promise<void> {
   const { dir, kerberos, user } = sandbox;
   writeLines(join(dir, 'sandbox.json'), [JSON.stringify(sandbox, undefined, 2)]);
-  writeHdfsScript(sandbox);
   writeServerFiles(sandbox, options.set);
   writeKrangFiles(sandbox);
   if (kerberos) {
