@@ -33,6 +33,8 @@ const QUICK: Properties = {
 const SMALL: Properties = {
   // A DataNode sets a whole block aside for each open file.
   'dfs.blocksize': 16 * 2 ** 20,
+  // Otherwise a volume with less than 1 GiB free takes no blocks.
+  'dfs.datanode.round-robin-volume-choosing-policy.additional-available-space': 0,
   'dfs.namenode.fs-limits.min-block-size': 512,
   // There is no spare node to take the place of one that fails in a write.
   'dfs.client.block.write.replace-datanode-on-failure.policy': 'NEVER',

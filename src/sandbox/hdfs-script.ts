@@ -45,6 +45,8 @@ const JVM_FLAGS = [
   '-XX:-UsePerfData',
   // The JVM's own warnings would go to standard output, among a tool's results.
   '-Xlog:disable',
+  // The JAXB behind Hadoop 3.3's WebHDFS defines classes by reflection.
+  '--add-opens=java.base/java.lang=ALL-UNNAMED',
   '-Djava.net.preferIPv4Stack=true',
   '-Dzookeeper.jmx.log4j.disable=true',
 ];

@@ -11,6 +11,9 @@ const COPY_GOAL = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-d
 // hadoop-hdfs marks the other two as provided, and keeps its web pages in the tests jar. ZooKeeper comes with hadoop-common.
 const ARTIFACTS = [['hadoop-hdfs'], ['hadoop-common'], ['hadoop-hdfs-client'], ['hadoop-hdfs', 'tests']];
 
+// Hadoop 3.3 also brings the logger that reload4j replaces, and complains at every start about having both.
+const UNWANTED = 'log4j,slf4j-log4j12';
+
 /** Downloads Hadoop and ZooKeeper unless they are cached, and puts the jars at `lib` in the sandbox. */
 export async function provideJars({ dir, hadoop, user }: Sandbox, onProgress: (step: string) => void): Promise<void> {
   const jars = join(cacheOf(hadoop), 'lib');
@@ -19,7 +22,7 @@ export async function provideJars({ dir, hadoop, user }: Sandbox, onProgress: (s
     onProgress(`Downloading Hadoop ${hadoop} to ${cacheOf(hadoop)}`);
     const pom = join(dir, 'tmp', 'pom.xml');
     writeLines(pom, pomLines(hadoop));
-    const output = [`-DoutputDirectory=${jars}.partial`, '-DincludeScope=runtime'];
+    const output = [`-DoutputDirectory=${jars}.partial`, '-DincludeScope=runtime', `-DexcludeArtifactIds=${UNWANTED}`];
     await fillCache(dir, 'download', jars, [
       'mvn',
       '--batch-mode',
