@@ -1,0 +1,51 @@
+import { mkdtempSync, readdirSync, readFileSync, readlinkSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { isSandbox } from '#dist/sandbox/folder.js';
+import { down } from '#dist/sandbox/index.js';
+import { KRANG } from '#dist/sandbox/krang-files.js';
+import { poll } from '#dist/sandbox/poll.js';
+
+export const IS_ROOT = process.getuid() === 0;
+export const NOTHING = { processes: [], mounts: [], loopDevices: [] };
+
+export function scratchFolder(t) {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'krang-sandbox-')));
+  t.teardown(async () => {
+    if (isSandbox(dir)) await down(dir);
+    rmSync(dir, { recursive: true });
+  });
+  return dir;
+}
+
+export function sandboxCli(command, dir, args = [], options = {}) {
+  const [node, main] = KRANG;
+  return execa(node, [main, 'sandbox', command, '--dir', dir, ...args], { reject: false, ...options });
+}
+
+export async function until(isDone) {
+  if (!(await poll(isDone, 300_000, 20))) throw new Error(`timed out waiting for ${isDone}`);
+}
+
+export function pidOf(dir, name) {
+  return Number(readFileSync(join(dir, 'run', `${name}.pid`), 'utf8'));
+}
+
+/** Asks the kernel, not the sandbox's own records. */
+export async function tracesOf(dir) {
+  const inside = (text) => text.split('\n').filter((line) => line.includes(`${dir}/`));
+  return {
+    processes: readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && workingFolderOf(pid) === dir),
+    mounts: inside(readFileSync('/proc/mounts', 'utf8')),
+    loopDevices: IS_ROOT ? inside((await execa('losetup', ['--all'])).stdout) : [],
+  };
+}
+
+function workingFolderOf(pid) {
+  try {
+    return readlinkSync(`/proc/${pid}/cwd`);
+  } catch {
+    return undefined;
+  }
+}
