@@ -10,17 +10,22 @@ interface Beans {
   State?: string;
   Safemode?: string;
   LiveNodes?: string;
+  StorageBlockReportNumOps?: number;
   BlockReportsNumOps?: number;
 }
 
 /** Ready means that it serves and has every running DataNode's blocks, which ends safe mode unless some are missing. */
 export async function isNameNodeReady(sandbox: Sandbox, { http }: NameNode): Promise<boolean> {
-  const { State, LiveNodes } = await readBeans(sandbox, http, 'NameNode');
+  const { State, LiveNodes, StorageBlockReportNumOps = 0 } = await readBeans(sandbox, http, 'NameNode');
   if (!LiveNodes || !State || State === 'initializing') return false;
-  const live = Object.values(JSON.parse(LiveNodes) as Record<string, { xferaddr: string; lastBlockReport: number }>);
-  return running(sandbox, sandbox.datanodes).every(({ ports }) =>
-    live.some(({ xferaddr, lastBlockReport }) => xferaddr.endsWith(`:${ports.data}`) && lastBlockReport >= 0),
-  );
+  const live = Object.values(JSON.parse(LiveNodes) as Record<string, { xferaddr: string; volfails: number }>);
+  let workingVolumes = 0;
+  for (const { ports, volumes } of running(sandbox, sandbox.datanodes)) {
+    const node = live.find(({ xferaddr }) => xferaddr.endsWith(`:${ports.data}`));
+    if (!node) return false;
+    workingVolumes += volumes.length - node.volfails;
+  }
+  return StorageBlockReportNumOps >= workingVolumes;
 }
 
 export async function hasLeftSafeMode(sandbox: Sandbox, { http }: NameNode): Promise<boolean> {

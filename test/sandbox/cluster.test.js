@@ -4,7 +4,9 @@ import { execa } from 'execa';
 import t from 'tap';
 import { loadSettings } from '#dist/base/settings.js';
 import { down, start, stop, up } from '#dist/sandbox/index.js';
-import { IS_ROOT, NOTHING, pidOf, sandboxCli, scratchFolder, tracesOf } from './helpers.js';
+import { IS_ROOT, NOTHING, pidOf, sandboxCli, scratchFolder, TIME_LIMIT, tracesOf } from './helpers.js';
+
+t.setTimeout(TIME_LIMIT);
 
 const small = { datanodes: 1, diskSize: '128MiB', agents: false };
 const [one, other] = await Promise.all([
@@ -50,6 +52,13 @@ t.test('a stopped server comes back with its data, and starting it twice is harm
   await start(one.dir, 'datanode-1');
   t.equal(pidOf(one.dir, 'datanode-1'), after);
   t.equal((await hdfs(one, ['dfs', '-cat', '/grüße'])).stdout, 'hello');
+});
+
+t.test('a restarted NameNode has left safe mode when start returns', async (t) => {
+  await stop(one.dir, 'namenode-1');
+  await start(one.dir, 'namenode-1');
+  const reply = await fetch(`${one.webhdfs}/webhdfs/v1/after?op=MKDIRS&user.name=hdfs`, { method: 'PUT' });
+  t.same(await reply.json(), { boolean: true });
 });
 
 t.test('a server gets its extra arguments, and one that ends is reported with its log', async (t) => {

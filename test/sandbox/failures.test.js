@@ -5,7 +5,9 @@ import t from 'tap';
 import { claimFolder } from '#dist/sandbox/folder.js';
 import { down, up } from '#dist/sandbox/index.js';
 import { launch } from '#dist/sandbox/launch.js';
-import { NOTHING, sandboxCli, scratchFolder, tracesOf, until } from './helpers.js';
+import { NOTHING, sandboxCli, scratchFolder, TIME_LIMIT, tracesOf, until } from './helpers.js';
+
+t.setTimeout(TIME_LIMIT);
 
 const SMALL = ['--datanodes', '1', '--disk-size', '128MiB', '--no-agents'];
 

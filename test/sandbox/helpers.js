@@ -7,6 +7,8 @@ import { down } from '#dist/sandbox/index.js';
 import { KRANG } from '#dist/sandbox/krang-files.js';
 import { poll } from '#dist/sandbox/poll.js';
 
+// The first run downloads Hadoop.
+export const TIME_LIMIT = 900_000;
 export const IS_ROOT = process.getuid() === 0;
 export const NOTHING = { processes: [], mounts: [], loopDevices: [] };
 
@@ -25,7 +27,7 @@ export function sandboxCli(command, dir, args = [], options = {}) {
 }
 
 export async function until(isDone) {
-  if (!(await poll(isDone, 300_000, 20))) throw new Error(`timed out waiting for ${isDone}`);
+  if (!(await poll(isDone, TIME_LIMIT, 20))) throw new Error(`timed out waiting for ${isDone}`);
 }
 
 export function pidOf(dir, name) {
