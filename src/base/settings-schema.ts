@@ -74,7 +74,7 @@ export const settingsSchema = z.strictObject({
     level: z.enum(['debug', 'info', 'warning', 'error']).default('info'),
     syslog: z
       .string()
-      .regex(/^(off|\/.+|(udp|tcp):\/\/[^/]+:\d+)$/, 'expected a socket path, udp://host:port, tcp://host:port or off')
+      .regex(/^(off|\/.+)$/, 'expected the path of a socket, or off')
       .default('/dev/log'),
     facility: z
       .string()
@@ -83,7 +83,8 @@ export const settingsSchema = z.strictObject({
   }),
   agent: section({
     stateDir: absolutePath.default('/var/lib/krang'),
-    poll: duration.prefault('5m'),
+    poll: duration.prefault('10m'),
+    recheck: duration.prefault('1m'),
     blockReportAfter: duration.prefault('2m'),
     address: z
       .string()

@@ -1,0 +1,56 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
+
+const SLICE_MS = 15;
+let sliceStart = performance.now();
+
+/**
+ * Call between synchronous file operations, which are several times cheaper than their asynchronous forms.
+ * It yields often enough for timers and the ZooKeeper session to stay alive.
+ */
+export async function breathe(): Promise<void> {
+  if (performance.now() - sliceStart < SLICE_MS) return;
+  await setImmediate();
+  sliceStart = performance.now();
+}
+
+/** Sleeps, and returns early when `signal` aborts. */
+export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  await setTimeout(milliseconds, undefined, { signal }).catch(() => undefined);
+}
+
+export function jittered(milliseconds: number): number {
+  return milliseconds * (0.75 + Math.random() / 2);
+}
+
+/** A wait that grows with the time already spent waiting: quick at first, and never longer than `longest`. */
+export function backOff(since: number, longest: number, shortest = 200): number {
+  return jittered(Math.min(longest, Math.max(shortest, (Date.now() - since) / 4)));
+}
+
+/** Lets a loop sleep until it is rung. A ring that comes while the loop is busy ends its next sleep at once. */
+export class Bell {
+  #rung = new AbortController();
+
+  readonly ring = (): void => this.#rung.abort();
+
+  async sleep(milliseconds: number, stop: AbortSignal): Promise<void> {
+    stop.addEventListener('abort', this.ring);
+    if (!stop.aborted) await pause(milliseconds, this.#rung.signal);
+    stop.removeEventListener('abort', this.ring);
+    this.#rung = new AbortController();
+  }
+}
+
+/** Spaces out work so that it averages `bytesPerSecond`. Time spent idle is not saved up for a burst. */
+export class Throttle {
+  #freeAt = 0;
+
+  constructor(readonly bytesPerSecond: number = Infinity) {}
+
+  async take(bytes: number, signal?: AbortSignal): Promise<void> {
+    const now = performance.now();
+    const start = Math.max(now, this.#freeAt);
+    this.#freeAt = start + (1000 * bytes) / this.bytesPerSecond;
+    if (start > now) await pause(start - now, signal);
+  }
+}

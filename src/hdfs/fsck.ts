@@ -1,0 +1,52 @@
+import { text } from 'node:stream/consumers';
+import { KrangError } from '../base/errors.js';
+import { linesOf } from '../base/lines.js';
+import { type BlockMap, readFsckReport } from './fsck-report.js';
+import type { NameNodes } from './namenodes.js';
+import { inodePath } from './paths.js';
+
+// The NameNode takes 64 KiB of request headers. A Kerberos ticket needs part of that.
+const IDS_PER_REQUEST = 1200;
+
+/** True for a name that could start a line of fsck's output, or make its own line look like a file's. */
+export function canForgeFsckLines(name: string): boolean {
+  return /[\p{Cc}\u2028\u2029]| bytes, /u.test(name);
+}
+
+/** Adds the blocks of a file or tree to `map`. The inode id keeps the name out of the request, where fsck mangles some. */
+export async function mapBlocks(
+  namenodes: NameNodes,
+  fileId: string,
+  pool: string,
+  map: BlockMap,
+  mostBlocks = Infinity,
+): Promise<void> {
+  const query = { path: inodePath(fileId), files: '1', blocks: '1', locations: '1', openforwrite: '1' };
+  const body = await namenodes.call('GET', '/fsck', query, (reply) => Promise.resolve(reply));
+  await readFsckReport(linesOf(body), pool, map, mostBlocks);
+}
+
+/**
+ * True once the active NameNode knows none of the blocks. `control` is a block that exists: a standby, another
+ * nameservice's NameNode or a misread id would deny that one too.
+ */
+export async function areForgotten(namenodes: NameNodes, ids: string[], control: string): Promise<boolean> {
+  for (let start = 0; start < ids.length; start += IDS_PER_REQUEST) {
+    const batch = ids.slice(start, start + IDS_PER_REQUEST);
+    const blockId = [control, ...batch].map((id) => `blk_${id}`).join(' ');
+    const report = await namenodes.call('GET', '/fsck', { blockId }, async (reply, url) => {
+      const answer = await text(reply);
+      await namenodes.confirmActive(url);
+      return answer;
+    });
+    const lines = new Set(report.split('\n'));
+    if (!lines.has(`Block Id: blk_${control}`)) {
+      throw new KrangError('HDFS_FAILED', 'fsck does not answer for block ids; the agent must be an HDFS superuser');
+    }
+    // A file name in the answer could forge a denial, but cannot take back the line that admits its block.
+    const isGone = (id: string): boolean =>
+      lines.has(`Block blk_${id} does not exist`) && !lines.has(`Block Id: blk_${id}`);
+    if (!batch.every(isGone)) return false;
+  }
+  return true;
+}

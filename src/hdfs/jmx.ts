@@ -1,0 +1,67 @@
+import { json } from 'node:stream/consumers';
+import { KrangError } from '../base/errors.js';
+import type { NameNodes } from './namenodes.js';
+
+export interface DataNode {
+  /** `host:port`, as the NameNode's own pages show it. */
+  name: string;
+  /** `ip:port` of the data transfer socket, as fsck shows it. */
+  address: string;
+  /** Only newer NameNodes tell it. */
+  uuid?: string;
+  isLive: boolean;
+  httpPorts: string[];
+}
+
+interface NodeEntry {
+  xferaddr: string;
+  uuid?: string;
+  infoAddr?: string;
+  infoSecureAddr?: string;
+}
+
+export async function listDataNodes(namenodes: NameNodes): Promise<DataNode[]> {
+  const listed = async (attribute: string, isLive: boolean): Promise<DataNode[]> => {
+    const nodes = JSON.parse(await namenodeInfo<string>(namenodes, attribute)) as Record<string, NodeEntry>;
+    return Object.entries(nodes).map(([name, { xferaddr, uuid, infoAddr, infoSecureAddr }]) => ({
+      name,
+      address: xferaddr,
+      uuid: uuid || undefined,
+      isLive,
+      httpPorts: [infoAddr, infoSecureAddr].flatMap((address) => address?.split(':').at(-1) ?? []),
+    }));
+  };
+  // A node that dies or returns between two questions could be in neither answer, so the dead are asked for twice.
+  const dead = await listed('DeadNodes', false);
+  const live = await listed('LiveNodes', true);
+  const answers = [dead, await listed('DeadNodes', false), live];
+  return [...new Map(answers.flat().map((node) => [node.name, node])).values()];
+}
+
+export function blockPoolOf(namenodes: NameNodes): Promise<string> {
+  return namenodeInfo(namenodes, 'BlockPoolId');
+}
+
+export function clusterIdOf(namenodes: NameNodes): Promise<string> {
+  return namenodeInfo(namenodes, 'ClusterId');
+}
+
+/** Until an upgrade is finalized, DataNodes keep deleted blocks for a rollback. */
+export async function isUpgrading(namenodes: NameNodes): Promise<boolean> {
+  // Without a rolling upgrade, the attribute is absent.
+  const rolling = await attributeOf<{ finalizeTime: number }>(namenodes, 'RollingUpgradeStatus');
+  return rolling?.finalizeTime === 0 || !(await namenodeInfo<boolean>(namenodes, 'UpgradeFinalized'));
+}
+
+async function namenodeInfo<Value>(namenodes: NameNodes, attribute: string): Promise<Value> {
+  const value = await attributeOf<Value>(namenodes, attribute);
+  if (value !== undefined) return value;
+  throw new KrangError('HDFS_UNAVAILABLE', `the NameNode does not report ${attribute}; wait until it has started`);
+}
+
+function attributeOf<Value>(namenodes: NameNodes, attribute: string): Promise<Value | undefined> {
+  const get = `Hadoop:service=NameNode,name=NameNodeInfo::${attribute}`;
+  return namenodes.call('GET', '/jmx', { get }, async (reply) => {
+    return ((await json(reply)) as { beans: Record<string, Value>[] }).beans[0]?.[attribute];
+  });
+}

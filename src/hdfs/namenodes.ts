@@ -1,0 +1,112 @@
+import { userInfo } from 'node:os';
+import { json, text } from 'node:stream/consumers';
+import { hasCode, KrangError, messageOf } from '../base/errors.js';
+import { pause } from '../base/pace.js';
+import type { Settings } from '../base/settings.js';
+import { Http, type Method, type Reply } from './http.js';
+import type { Nameservice } from './nameservices.js';
+import { remoteError } from './remote-error.js';
+import { negotiate } from './spnego.js';
+
+export type Query = Record<string, string | undefined>;
+
+const RETRY_DELAYS_MS = [100, 400, 1500];
+const TRUST_ACTIVE_MS = 5000;
+
+/** Authenticated HTTP to the active NameNode of one nameservice. */
+export class NameNodes {
+  /** Who the caller claims to be where the cluster takes their word for it. */
+  readonly simpleUser = process.env.HADOOP_USER_NAME || userInfo().username;
+  readonly http: Http;
+  readonly #principal: string | undefined;
+  readonly #cookies = new Map<string, string>();
+  #active: { url: string; seenAt: number } | undefined;
+
+  constructor(
+    readonly nameservice: Nameservice,
+    settings: Settings['hdfs'],
+    principal?: string,
+  ) {
+    this.#principal = principal;
+    this.http = new Http(settings);
+  }
+
+  /** Tries again across a failover. `read` is inside the retry, so a reply that breaks off is asked for again. */
+  async call<Result>(
+    method: Method,
+    path: string,
+    query: Query,
+    read: (reply: Reply, url: string) => Promise<Result>,
+  ): Promise<Result> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        const url = await this.activeUrl();
+        return await read(await this.send(url, method, path, query), url);
+      } catch (error) {
+        if (error instanceof KrangError && error.code !== 'HDFS_UNAVAILABLE') throw error;
+        this.#active = undefined;
+        const delay = RETRY_DELAYS_MS[attempt];
+        if (delay === undefined) throw this.#unavailable(error);
+        await pause(delay);
+      }
+    }
+  }
+
+  /** An observer answers reads with stale data and no error, so the state is asked for, not inferred. */
+  async activeUrl(): Promise<string> {
+    const { urls } = this.nameservice;
+    if (urls.length === 1) return urls[0]!;
+    if (this.#active && Date.now() - this.#active.seenAt < TRUST_ACTIVE_MS) return this.#active.url;
+    const url = await Promise.any(urls.map((url) => this.confirmActive(url).then(() => url))).catch(
+      ({ errors }: { errors: Error[] }) => {
+        throw errors.find((error) => hasCode(error, 'AUTHENTICATION')) ?? new Error(errors.map(messageOf).join('; '));
+      },
+    );
+    this.#active = { url, seenAt: Date.now() };
+    return url;
+  }
+
+  async confirmActive(url: string): Promise<void> {
+    const reply = await this.send(url, 'GET', '/jmx', { get: 'Hadoop:service=NameNode,name=NameNodeStatus::State' });
+    const state = ((await json(reply)) as { beans: { State?: string }[] }).beans[0]?.State;
+    if (state !== 'active') throw new KrangError('HDFS_UNAVAILABLE', `${url} is ${state ?? 'starting'}`);
+  }
+
+  /** One request to one NameNode. A reply of 400 or above is thrown. */
+  async send(url: string, method: Method, path: string, query: Query): Promise<Reply> {
+    const { isSecure } = this.nameservice;
+    const target = `${path}?${encodeQuery({ ...query, 'user.name': isSecure ? undefined : this.simpleUser })}`;
+    const cookie = this.#cookies.get(url);
+    let reply =
+      isSecure && !cookie ? undefined : await this.http.request(url, target, method, cookie ? { cookie } : {});
+    if (!reply || (reply.statusCode === 401 && isSecure)) {
+      reply?.resume();
+      const authorization = await negotiate(new URL(url).hostname, this.#principal);
+      reply = await this.http.request(url, target, method, { authorization });
+      const granted = /hadoop\.auth="?[^;"]+"?/.exec(String(reply.headers['set-cookie']))?.[0];
+      if (granted) this.#cookies.set(url, granted);
+    }
+    if (reply.statusCode === 401) {
+      reply.resume();
+      const remedy = isSecure ? 'run kinit again' : 'set hdfs.auth to kerberos';
+      throw new KrangError('AUTHENTICATION', `${url} did not accept this identity; ${remedy}`);
+    }
+    if (reply.statusCode >= 400) throw remoteError(reply.statusCode, await text(reply));
+    return reply;
+  }
+
+  #unavailable(cause: unknown): KrangError {
+    const where = this.nameservice.urls.join(', ');
+    const remedy = 'check that a NameNode is active and out of safe mode, and that the hdfs settings are right';
+    const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).split('\n')[0];
+    return new KrangError('HDFS_UNAVAILABLE', `the NameNode at ${where} is not available (${why}); ${remedy}`, {
+      cause,
+    });
+  }
+}
+
+function encodeQuery(query: Query): string {
+  return Object.entries(query)
+    .flatMap(([name, value]) => (value === undefined ? [] : [`${name}=${encodeURIComponent(value)}`]))
+    .join('&');
+}

@@ -1,0 +1,39 @@
+import { type ErrorCode, KrangError } from '../base/errors.js';
+
+const CODE_OF_EXCEPTION: Record<string, ErrorCode> = {
+  FileNotFoundException: 'NOT_FOUND',
+  FileAlreadyExistsException: 'EXISTS',
+  AccessControlException: 'DENIED',
+  AuthorizationException: 'DENIED',
+  SecurityException: 'DENIED',
+  InvalidToken: 'AUTHENTICATION',
+  StandbyException: 'HDFS_UNAVAILABLE',
+  ObserverRetryOnActiveException: 'HDFS_UNAVAILABLE',
+  RetriableException: 'HDFS_UNAVAILABLE',
+  SafeModeException: 'HDFS_UNAVAILABLE',
+};
+
+/** The one map from Hadoop's exceptions to Krang's errors. */
+export function remoteError(status: number, body: string): KrangError {
+  const { exception = '', message } = parseException(body);
+  // A DataNode or the authentication layer passes the real exception on inside the message of its own.
+  const wrapped = /^(?:Failed to obtain user group information: )?org\.apache\.[\w.]+[.$](\w+):/.exec(
+    message ?? '',
+  )?.[1];
+  const code = CODE_OF_EXCEPTION[wrapped ?? ''] ?? CODE_OF_EXCEPTION[exception] ?? codeOfStatus(status);
+  const text = message?.replace(/\n\tat [^]*/, '').trim() || exception || `HTTP ${status}`;
+  return new KrangError(code, text.replace(/delegation=[\w-]+/g, 'delegation=(hidden)'));
+}
+
+function codeOfStatus(status: number): ErrorCode {
+  if (status === 401) return 'AUTHENTICATION';
+  return status === 503 ? 'HDFS_UNAVAILABLE' : 'HDFS_FAILED';
+}
+
+function parseException(body: string): { exception?: string; message?: string | null } {
+  try {
+    return (JSON.parse(body) as { RemoteException?: object }).RemoteException ?? {};
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,22 @@
+import { join } from 'node:path';
+import { KrangError, messageOf } from '../base/errors.js';
+import type { Settings } from '../base/settings.js';
+
+/** The `Authorization` header for a host, from the ticket cache or client keytab that the environment names. */
+export async function negotiate(host: string, principal?: string): Promise<string> {
+  const { default: kerberos } = await import('kerberos');
+  try {
+    const options = { mechOID: kerberos.GSS_MECH_OID_SPNEGO, ...(principal && { principal }) };
+    const client = await kerberos.initializeClient(`HTTP@${host}`, options);
+    return `Negotiate ${await client.step('')}`;
+  } catch (error) {
+    const remedy = 'run kinit, or for an agent set agent.keytab';
+    throw new KrangError('AUTHENTICATION', `no Kerberos ticket for HTTP/${host} (${messageOf(error)}); ${remedy}`);
+  }
+}
+
+/** MIT Kerberos then fetches and renews tickets by itself. The cache is a file so that `hdfs dfsadmin` can use it too. */
+export function useKeytab({ keytab, stateDir }: Settings['agent']): void {
+  if (keytab)
+    Object.assign(process.env, { KRB5_CLIENT_KTNAME: keytab, KRB5CCNAME: `FILE:${join(stateDir, 'krb5cc')}` });
+}

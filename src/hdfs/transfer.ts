@@ -1,0 +1,82 @@
+import { buffer, json, text } from 'node:stream/consumers';
+import { hasCode, KrangError, messageOf } from '../base/errors.js';
+import { listDataNodes } from './jmx.js';
+import type { NameNodes, Query } from './namenodes.js';
+import { webHdfsPath } from './paths.js';
+import { remoteError } from './remote-error.js';
+
+const ATTEMPTS = 4;
+const AVOID_MS = 60_000;
+
+/** Moves file contents, which WebHDFS does in two steps: the NameNode names a DataNode, and the data goes there. */
+export class Transfers {
+  #token: Promise<string> | undefined;
+  /** The NameNode keeps sending clients to a stopped DataNode for minutes, unless they exclude it. */
+  readonly #avoidUntil = new Map<string, number>();
+
+  constructor(readonly namenodes: NameNodes) {}
+
+  async run(path: string, query: Query, content?: Buffer): Promise<Buffer> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#attempt(path, query, content);
+      } catch (error) {
+        const isStaleToken = hasCode(error, 'AUTHENTICATION') && this.#token !== undefined;
+        if (isStaleToken) this.#token = undefined;
+        if (attempt === ATTEMPTS) this.#avoidUntil.clear();
+        if (attempt === ATTEMPTS || !(isStaleToken || hasCode(error, 'HDFS_FAILED'))) throw error;
+      }
+    }
+  }
+
+  /** A token that nobody cancels stays in the NameNode's memory for a day. */
+  async close(): Promise<void> {
+    const token = await this.#token;
+    if (token === undefined) return;
+    const query = { op: 'CANCELDELEGATIONTOKEN', token };
+    await this.namenodes.call('PUT', webHdfsPath('/'), query, text);
+  }
+
+  async #attempt(path: string, query: Query, content?: Buffer): Promise<Buffer> {
+    const method = content ? 'PUT' : 'GET';
+    const avoided = [...this.#avoidUntil].filter(([, until]) => until > Date.now()).map(([address]) => address);
+    const options = { delegation: await this.#delegation(), excludedatanodes: avoided.join(',') || undefined };
+    const location = await this.namenodes.call(method, webHdfsPath(path), { ...query, ...options }, async (reply) => {
+      await text(reply);
+      return String(reply.headers.location);
+    });
+    const { origin, hostname, port } = new URL(location);
+    try {
+      const target = location.slice(location.indexOf('/webhdfs/'));
+      const headers = { 'content-type': 'application/octet-stream' };
+      const reply = await this.namenodes.http.request(origin, target, method, headers, content);
+      if (reply.statusCode >= 300) throw remoteError(reply.statusCode, await text(reply));
+      return await buffer(reply);
+    } catch (error) {
+      if (error instanceof KrangError) throw error;
+      await this.#avoid(hostname, port);
+      throw new KrangError('HDFS_FAILED', `the DataNode at ${origin} did not transfer ${path}: ${messageOf(error)}`);
+    }
+  }
+
+  async #avoid(hostname: string, port: string): Promise<void> {
+    for (const { name, address, httpPorts } of await listDataNodes(this.namenodes)) {
+      const isThatHost = [name, address].some((known) => known.startsWith(`${hostname}:`));
+      if (isThatHost && httpPorts.includes(port)) this.#avoidUntil.set(address, Date.now() + AVOID_MS);
+    }
+  }
+
+  /** Without a token of the caller's, the NameNode mints a new one for every redirect. */
+  async #delegation(): Promise<string | undefined> {
+    if (!this.namenodes.nameservice.isSecure) return undefined;
+    this.#token ??= this.namenodes
+      .call('GET', webHdfsPath('/'), { op: 'GETDELEGATIONTOKEN' }, async (reply) => {
+        return ((await json(reply)) as { Token: { urlString: string } }).Token.urlString;
+      })
+      .catch((error: unknown) => {
+        this.#token = undefined;
+        throw error;
+      });
+    return this.#token;
+  }
+}

@@ -1,0 +1,30 @@
+import pMap from 'p-map';
+import { childPath } from './paths.js';
+import type { FileStatus, Hdfs } from './webhdfs.js';
+
+export interface Entry {
+  path: string;
+  status: FileStatus;
+}
+
+const PARALLEL_LISTINGS = 8;
+
+/** Visits `roots` and everything below them, a folder before its contents. Stops at the first error of `visit`. */
+export async function walk(hdfs: Hdfs, roots: Entry[], visit: (entry: Entry, parent?: Entry) => void): Promise<void> {
+  const hasContents = ({ status }: Entry): boolean => status.type === 'DIRECTORY' && status.childrenNum > 0;
+  for (const root of roots) visit(root);
+  for (let level = roots.filter(hasContents); level.length > 0;) {
+    const next: Entry[] = [];
+    const list = async (folder: Entry): Promise<void> => {
+      for await (const page of hdfs.pages(folder.path)) {
+        for (const status of page) {
+          const entry = { path: childPath(folder.path, status.pathSuffix), status };
+          visit(entry, folder);
+          if (hasContents(entry)) next.push(entry);
+        }
+      }
+    };
+    await pMap(level, list, { concurrency: PARALLEL_LISTINGS });
+    level = next;
+  }
+}

@@ -1,0 +1,131 @@
+import { posix } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { hasCode, ignoring, KrangError } from '../base/errors.js';
+import type { Settings } from '../base/settings.js';
+import type { Method } from './http.js';
+import { NameNodes, type Query } from './namenodes.js';
+import type { Nameservice } from './nameservices.js';
+import { webHdfsPath } from './paths.js';
+import { Transfers } from './transfer.js';
+
+export interface FileStatus {
+  pathSuffix: string;
+  type: 'FILE' | 'DIRECTORY' | 'SYMLINK';
+  fileId: string;
+  length: number;
+  owner: string;
+  /** Octal, with a leading 1 for the sticky bit. */
+  permission: string;
+  modificationTime: number;
+  childrenNum: number;
+  aclBit?: boolean;
+  encBit?: boolean;
+  snapshotEnabled?: boolean;
+}
+
+interface ListingPage {
+  DirectoryListing: { partialListing: { FileStatuses: { FileStatus: FileStatus[] } }; remainingEntries: number };
+}
+
+/** The WebHDFS operations that Krang needs. Paths are absolute and literal. */
+export class Hdfs {
+  readonly namenodes: NameNodes;
+  readonly #transfers: Transfers;
+
+  constructor(nameservice: Nameservice, settings: Settings['hdfs'], principal?: string) {
+    this.namenodes = new NameNodes(nameservice, settings, principal);
+    this.#transfers = new Transfers(this.namenodes);
+  }
+
+  async operation<Answer>(method: Method, path: string, op: string, query: Query = {}): Promise<Answer> {
+    const answer = await this.namenodes.call(method, webHdfsPath(path), { op, ...query }, text);
+    // JSON.parse would round 64-bit ids. Quotes inside a string are escaped, so this matches only real keys.
+    return JSON.parse(answer.replace(/("(?:fileId|blockId|generationStamp)":)(-?\d+)/g, '$1"$2"') || '{}') as Answer;
+  }
+
+  async status(path: string): Promise<FileStatus | undefined> {
+    const answer = this.operation<{ FileStatus: FileStatus }>('GET', path, 'GETFILESTATUS');
+    return (await answer.catch(ignoring('NOT_FOUND')))?.FileStatus;
+  }
+
+  async *pages(path: string): AsyncGenerator<FileStatus[]> {
+    let startafter: string | undefined;
+    do {
+      const { DirectoryListing } = await this.operation<ListingPage>('GET', path, 'LISTSTATUS_BATCH', { startafter });
+      const entries = DirectoryListing.partialListing.FileStatuses.FileStatus;
+      yield entries;
+      startafter = DirectoryListing.remainingEntries > 0 ? entries.at(-1)?.pathSuffix : undefined;
+    } while (startafter !== undefined);
+  }
+
+  async list(path: string): Promise<FileStatus[]> {
+    const entries = [];
+    for await (const page of this.pages(path)) entries.push(...page);
+    return entries;
+  }
+
+  async home(): Promise<string> {
+    return (await this.operation<{ Path: string }>('GET', '/', 'GETHOMEDIRECTORY')).Path;
+  }
+
+  /** The caller's name as HDFS records it for an owner, after Kerberos name mapping. */
+  async user(): Promise<string> {
+    return posix.basename(await this.home());
+  }
+
+  /** Asks the NameNode whether the caller, or the user `doas`, has these rights. */
+  async mayAccess(path: string, fsaction: 'r-x' | '-wx' | 'rwx', doas?: string): Promise<boolean> {
+    const answer = this.operation<object>('GET', path, 'CHECKACCESS', { fsaction, doas });
+    return (await answer.catch(ignoring('DENIED'))) !== undefined;
+  }
+
+  async makeFolder(path: string, permission: string): Promise<void> {
+    await this.operation('PUT', path, 'MKDIRS', { permission });
+  }
+
+  async setMode(path: string, permission: string): Promise<void> {
+    await this.operation('PUT', path, 'SETPERMISSION', { permission });
+  }
+
+  async setOwner(path: string, owner: string): Promise<void> {
+    await this.operation('PUT', path, 'SETOWNER', { owner });
+  }
+
+  async setAcl(path: string, aclspec: string): Promise<void> {
+    await this.operation('PUT', path, 'SETACL', { aclspec });
+  }
+
+  /** Always with options: without them a failure is a plain `false`, and a folder at `destination` swallows the source. */
+  async rename(path: string, destination: string, renameoptions: 'NONE' | 'OVERWRITE' = 'NONE'): Promise<void> {
+    await this.operation('PUT', path, 'RENAME', { destination, renameoptions });
+  }
+
+  /** Renames, and makes sure that the file that arrived is the one that was meant. Safe to repeat after a lost reply. */
+  async move(path: string, destination: string, fileId: string): Promise<void> {
+    let failure: unknown = new KrangError('NOT_FOUND', `${path} was replaced by another file`);
+    await this.rename(path, destination).catch((error: unknown) => {
+      if (!hasCode(error, 'NOT_FOUND', 'EXISTS')) throw error;
+      failure = error;
+    });
+    if ((await this.status(destination))?.fileId !== fileId) throw failure;
+  }
+
+  /** Never uses the trash. A missing path is not an error. */
+  async remove(path: string, { recursive }: { recursive: boolean }): Promise<void> {
+    await this.operation('DELETE', path, 'DELETE', { recursive: String(recursive) });
+  }
+
+  read(path: string): Promise<Buffer> {
+    return this.#transfers.run(path, { op: 'OPEN' });
+  }
+
+  /** Readers can see the file half written: publish it with a rename. */
+  async write(path: string, content: string | Buffer, permission: string): Promise<void> {
+    await this.#transfers.run(path, { op: 'CREATE', overwrite: 'true', permission }, Buffer.from(content));
+  }
+
+  async close(): Promise<void> {
+    await this.#transfers.close().catch(() => undefined);
+    this.namenodes.http.close();
+  }
+}
