@@ -1,0 +1,118 @@
+import { KrangError } from '../base/errors.js';
+import { pause } from '../base/pace.js';
+import { FailureLog, type Role, type RoleContext } from '../base/role.js';
+import { readDataDirs } from '../hdfs/datanode-config.js';
+import { writeShredderStatus } from '../volume/shredder-status.js';
+import { sweepPins } from '../volume/sweep.js';
+import { fullness, openVolumes, type Volume } from '../volume/volume.js';
+import { VolumeShredder } from './volume-shredder.js';
+import { Windows } from './windows.js';
+
+const TICK_MS = 500;
+const PRESSED_SWEEP_MS = 2000;
+
+interface VolumeState {
+  shredder: VolumeShredder;
+  sweptAt: number;
+  pressedSweepMs: number;
+  isPressed: boolean;
+  work?: Promise<unknown>;
+}
+
+/** Overwrites whatever is released on the local volumes, inside its windows. It knows nothing of HDFS or of jobs. */
+export class Shredder implements Role {
+  readonly #windows: Windows;
+  readonly #failures: FailureLog;
+  readonly #volumes = new Map<string, VolumeState>();
+  #dataDirs: string[];
+
+  constructor(readonly context: RoleContext) {
+    this.#windows = new Windows(context.settings.shredder.windows);
+    this.#failures = new FailureLog(context.log);
+    this.#dataDirs = readDataDirs(context.settings.hdfs.confDir);
+  }
+
+  async run(onReady: () => void): Promise<void> {
+    onReady();
+    for (let tick = 1; !this.context.stop.aborted; tick++) {
+      // Disks are added to a running DataNode by editing its settings.
+      if (tick % 20 === 0) await this.#failures.attempt('shredder', () => this.#rereadDataDirs());
+      for (const volume of openVolumes(this.#dataDirs).present) {
+        const state = this.#stateOf(volume);
+        state.work ??= this.#tend(volume, state).finally(() => (state.work = undefined));
+      }
+      await pause(TICK_MS, this.context.stop);
+    }
+    for (const { work } of this.#volumes.values()) await work;
+  }
+
+  async runOnce(): Promise<boolean> {
+    const { present } = openVolumes(this.#dataDirs);
+    const counts = await Promise.all(present.map((volume) => this.#tend(volume, this.#stateOf(volume))));
+    if (!this.#failures.isClear) throw new KrangError('VOLUME', 'the Shredder failed on a volume; see the log');
+    return counts.some(Boolean);
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  #rereadDataDirs(): Promise<string[]> {
+    return Promise.resolve((this.#dataDirs = readDataDirs(this.context.settings.hdfs.confDir)));
+  }
+
+  #stateOf({ storageId }: Volume): VolumeState {
+    const { settings, log } = this.context;
+    const state = this.#volumes.get(storageId) ?? {
+      shredder: new VolumeShredder(settings, log),
+      sweptAt: 0,
+      pressedSweepMs: 0,
+      isPressed: false,
+    };
+    this.#volumes.set(storageId, state);
+    return state;
+  }
+
+  #tend(volume: Volume, state: VolumeState): Promise<number | undefined> {
+    return this.#failures.attempt(volume.dir, async () => {
+      const finished = this.#mayWork(volume, state) ? await this.#work(volume, state) : 0;
+      const closedUntil = this.#windows.isOpen() ? undefined : this.#windows.nextOpening()?.toISOString();
+      writeShredderStatus(volume, { closedUntil, stuck: state.shredder.stuck });
+      return finished;
+    });
+  }
+
+  #mayWork(volume: Volume, state: VolumeState): boolean {
+    const isPressed = fullness(volume) >= this.context.settings.guard.highWater;
+    if (isPressed && !state.isPressed)
+      this.context.log.warning(`${volume.dir} is past guard.highWater: shredding at once`);
+    state.isPressed = isPressed;
+    return isPressed || this.#windows.isOpen();
+  }
+
+  async #work(volume: Volume, state: VolumeState): Promise<number> {
+    const { stop, settings } = this.context;
+    const closing = new AbortController();
+    const check = (): void => {
+      try {
+        if (stop.aborted || !this.#mayWork(volume, state)) closing.abort();
+      } catch {
+        closing.abort();
+      }
+    };
+    const timer = setInterval(check, TICK_MS);
+    try {
+      const finished = await state.shredder.drain(volume, closing.signal);
+      // The guard releases pins as HDFS deletes. This finds the rest, and is all there is when no guard runs.
+      if (Date.now() - state.sweptAt < (state.isPressed ? state.pressedSweepMs : settings.guard.sweep)) return finished;
+      const start = Date.now();
+      await sweepPins(volume, closing.signal);
+      if (!closing.signal.aborted) state.sweptAt = Date.now();
+      // A volume that is simply full of live data must not be swept without a break.
+      state.pressedSweepMs = Math.max(PRESSED_SWEEP_MS, 50 * (Date.now() - start));
+      return finished + (await state.shredder.drain(volume, closing.signal));
+    } finally {
+      clearInterval(timer);
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import type { Log } from '../base/log.js';
+import { backOff, breathe, Throttle } from '../base/pace.js';
+import type { Settings } from '../base/settings.js';
+import { counted, formatBytes } from '../base/text.js';
+import { keepReserve } from '../volume/files.js';
+import { mediumOf } from '../volume/fitness.js';
+import { syncFilesystem } from '../volume/kernel.js';
+import { type Pin, releasedPath, releasedPins, statOf } from '../volume/pins.js';
+import { fullness, type Volume } from '../volume/volume.js';
+import { type Order, overwritePins } from './overwrite.js';
+import { DiskReader } from './read-back.js';
+import { shredVersion } from './shred-tool.js';
+
+interface Batch {
+  pins: Pin[];
+  bytes: number;
+}
+
+const PINS_PER_SYNC = 20_000;
+const PINS_PER_BATCH = 200;
+const BYTES_PER_BATCH = 64 * 1024 * 1024;
+const MOST_STUCK_REPORTED = 1000;
+const LONGEST_RETRY_MS = 15 * 60_000;
+
+/** Works through one volume's released pins, in batches, several at a time. */
+export class VolumeShredder {
+  readonly #stuck = new Map<string, { reason: string; since: number; retryAt: number }>();
+  readonly #throttle: Throttle;
+  readonly #readers: DiskReader[] = [];
+
+  constructor(
+    readonly settings: Settings,
+    readonly log: Log,
+  ) {
+    this.#throttle = new Throttle(settings.shredder.bandwidth);
+  }
+
+  /** By pin name, why each pin is still there. */
+  get stuck(): Record<string, string> {
+    const entries = [...this.#stuck].slice(0, MOST_STUCK_REPORTED);
+    return Object.fromEntries(entries.map(([name, { reason }]) => [name, reason]));
+  }
+
+  /** One pass over what is released now. Returns the number of pins that it finished. */
+  async drain(volume: Volume, stop: AbortSignal): Promise<number> {
+    let finished = 0;
+    for await (const batches of this.#due(volume, stop)) {
+      const { passes, verify, processes } = this.settings.shredder;
+      const [tool] = await Promise.all([shredVersion(), syncFilesystem(volume.dir)]);
+      const order = { volume, unfit: mediumOf(volume.dir).unfit, method: { tool, passes, verification: verify }, stop };
+      const lane = async (index: number): Promise<void> => {
+        for (let batch; !stop.aborted && (batch = batches.shift());) {
+          await this.#throttle.take(batch.bytes * (passes + Number(verify === 'full')), stop);
+          const count = await this.#overwrite(batch, order, (this.#readers[index] ??= new DiskReader()));
+          finished += count;
+        }
+      };
+      // Every lane ends before an error is passed on, so that no overwrite runs unobserved.
+      const lanes = await Promise.allSettled(Array.from({ length: processes }, (_, index) => lane(index)));
+      for (const result of lanes) if (result.status === 'rejected') throw result.reason;
+    }
+    keepReserve(volume);
+    return finished;
+  }
+
+  async #overwrite(batch: Batch, order: Omit<Order, 'isDesperate'>, reader: DiskReader): Promise<number> {
+    const { volume } = order;
+    const isDesperate = fullness(volume) > (1 + this.settings.guard.highWater) / 2;
+    const { receipts, stuck } = await overwritePins(batch.pins, { ...order, isDesperate }, reader);
+    for (const { pin } of receipts) this.#stuck.delete(pin);
+    this.#noteStuck(volume, stuck);
+    const erased = receipts.filter(({ problem }) => !problem);
+    const bytes = formatBytes(erased.reduce((sum, receipt) => sum + receipt.bytes, 0));
+    if (erased.length > 0)
+      this.log.info(`${volume.dir}: overwrote and verified ${counted(erased.length, 'file')}, ${bytes}`);
+    const problem = receipts.find((receipt) => receipt.problem)?.problem;
+    if (problem)
+      this.log.error(`${volume.dir}: ${counted(receipts.length - erased.length, 'file')} not erased: ${problem}`);
+    return receipts.length;
+  }
+
+  #noteStuck(volume: Volume, stuck: Map<Pin, string>): void {
+    const news = [...stuck].filter(([pin, reason]) => this.#stuck.get(pin.name)?.reason !== reason);
+    if (news[0])
+      this.log.warning(`${volume.dir}: keeping ${counted(news.length, 'pin')} for another try: ${news[0][1]}`);
+    for (const [{ name }, reason] of stuck) {
+      const since = this.#stuck.get(name)?.since ?? Date.now();
+      this.#stuck.set(name, { reason, since, retryAt: Date.now() + backOff(since, LONGEST_RETRY_MS, 1000) });
+    }
+  }
+
+  /** The batches that can follow one sync of the filesystem. */
+  async *#due(volume: Volume, stop: AbortSignal): AsyncGenerator<Batch[]> {
+    const vanished = new Set(this.#stuck.keys());
+    let due: { pin: Pin; bytes: number }[] = [];
+    for (const pin of releasedPins(volume)) {
+      if (stop.aborted) return;
+      vanished.delete(pin.name);
+      await breathe();
+      if ((this.#stuck.get(pin.name)?.retryAt ?? 0) > Date.now()) continue;
+      const stats = statOf(releasedPath(volume, pin));
+      if (stats?.nlink === 1n) due.push({ pin, bytes: Number(stats.size) });
+      else if (stats) this.#noteStuck(volume, new Map([[pin, 'it has another link']]));
+      if (due.length < PINS_PER_SYNC) continue;
+      yield this.#batched(due);
+      due = [];
+    }
+    for (const name of vanished) this.#stuck.delete(name);
+    if (due.length > 0) yield this.#batched(due);
+  }
+
+  /** Under a bandwidth cap a batch is at most a quarter of a second's worth, which keeps the rate even. */
+  #batched(due: { pin: Pin; bytes: number }[]): Batch[] {
+    const mostBytes = Math.min(BYTES_PER_BATCH, this.#throttle.bytesPerSecond / 4);
+    const batches: Batch[] = [];
+    for (const { pin, bytes } of due) {
+      const last = batches.at(-1);
+      if (!last || last.pins.length === PINS_PER_BATCH || last.bytes >= mostBytes) batches.push({ pins: [pin], bytes });
+      else {
+        last.pins.push(pin);
+        last.bytes += bytes;
+      }
+    }
+    return batches;
+  }
+}

@@ -1,0 +1,90 @@
+import { closeSync, openSync, readFileSync, realpathSync } from 'node:fs';
+import { basename } from 'node:path';
+import { z } from 'zod';
+import { ignoring, KrangError, unlessMissing } from '../base/errors.js';
+
+export const mediumSchema = z.strictObject({
+  filesystem: z.string(),
+  device: z.string(),
+  media: z.enum(['magnetic', 'flash', 'virtual', 'unknown']),
+  model: z.string().optional(),
+  serial: z.string().optional(),
+  /** Why overwriting a file here does not reach its data. Absent on a volume where it does. */
+  unfit: z.string().optional(),
+});
+
+export type Medium = z.output<typeof mediumSchema>;
+
+export interface Mount {
+  id: string;
+  point: string;
+  deviceNumber: string;
+  type: string;
+  source: string;
+  options: string[];
+}
+
+const IN_PLACE = ['ext2', 'ext3', 'ext4', 'xfs'];
+const COPY_ON_WRITE = ['btrfs', 'zfs', 'bcachefs', 'f2fs', 'nilfs2'];
+
+/** What a folder is stored on, and whether Krang can erase there. */
+export function mediumOf(dir: string): Medium {
+  const mount = mountOf(dir);
+  const block = unlessMissing(() => realpathSync(`/sys/dev/block/${mount.deviceNumber}`));
+  // A partition has these attributes one folder up.
+  const attribute = (name: string): string | undefined =>
+    block && (readAttribute(`${block}/${name}`) ?? readAttribute(`${block}/../${name}`));
+  // A journal mode that was set with tune2fs is missing from the mount table.
+  const allOptions = block && readAttribute(`/proc/fs/ext4/${basename(block)}/options`)?.split('\n');
+  const spins = attribute('queue/rotational');
+  const physical = spins === undefined ? 'unknown' : spins === '1' ? 'magnetic' : 'flash';
+  return {
+    filesystem: mount.type,
+    device: mount.source,
+    media: /^(loop|x?vd|nbd|rbd|z?ram)/.test(basename(block ?? '')) ? 'virtual' : physical,
+    model: attribute('device/model'),
+    serial: attribute('device/serial') ?? attribute('serial') ?? attribute('device/wwid'),
+    unfit: unfitness(mount.type, allOptions || mount.options),
+  };
+}
+
+/** Only filesystems that are known to write in place pass. */
+export function unfitness(type: string, options: string[]): string | undefined {
+  if (COPY_ON_WRITE.includes(type)) return `${type} writes new data to new blocks and leaves the old ones`;
+  if (!IN_PLACE.includes(type)) return `${type} is not known to overwrite in place`;
+  return options.includes('data=journal')
+    ? `${type} with data=journal keeps copies of the data in its journal`
+    : undefined;
+}
+
+/** Asks the kernel for the mount's id: paths mislead where one mount hides another. */
+export function mountOf(dir: string): Mount {
+  const fd = openSync(dir, 'r');
+  try {
+    const id = /^mnt_id:\s*(\d+)$/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8'))?.[1];
+    const mount = readMounts().find((candidate) => candidate.id === id);
+    if (!mount) throw new KrangError('VOLUME', `${dir} is on no filesystem that the mount table lists`);
+    return mount;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function readMounts(): Mount[] {
+  const unescape = (field: string): string =>
+    field.replace(/\\([0-7]{3})/g, (_, code: string) => String.fromCharCode(parseInt(code, 8)));
+  const lines = readFileSync('/proc/self/mountinfo', 'utf8').trim().split('\n');
+  return lines.map((line) => {
+    const fields = line.split(' ').map(unescape);
+    const [type = '', source = '', options = ''] = fields.slice(fields.indexOf('-') + 1);
+    return { id: fields[0]!, point: fields[4]!, deviceNumber: fields[2]!, type, source, options: options.split(',') };
+  });
+}
+
+function readAttribute(file: string): string | undefined {
+  try {
+    return readFileSync(file, 'utf8').trim() || undefined;
+  } catch (error) {
+    return ignoring('ENOENT', 'ENXIO', 'EINVAL', 'EACCES', 'EOPNOTSUPP')(error);
+  }
+}

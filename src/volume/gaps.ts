@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { now, timestamp } from '../base/stored.js';
+import { namesIn, readRecord, removeRecord, writeRecord } from './files.js';
+import { isInService, startFingerprint, type Volume } from './volume.js';
+
+/** The ways in which a volume can free bytes that no pin holds. */
+const GAP_REASONS = {
+  unguarded: 'the DataNode used the volume while no guard watched it',
+  missed: 'the guard could not pin a replica in time',
+  truncated: 'a replica was truncated, and no pin can hold the part that is cut off',
+  recovered: 'an unfinished replica was recovered, which can shorten it',
+  unerased: 'a released replica could not be overwritten',
+} as const;
+
+export type GapKind = keyof typeof GAP_REASONS;
+
+export const gapSchema = z.strictObject({ id: z.string(), at: timestamp, reason: z.string() });
+export const scrubSchema = z.strictObject({
+  finishedAt: timestamp,
+  isComplete: z.boolean(),
+  bytes: z.number(),
+  unreachedBytes: z.number(),
+});
+const restSchema = z.strictObject({ fingerprint: z.string() });
+
+export type Gap = z.output<typeof gapSchema>;
+export type Scrub = z.output<typeof scrubSchema>;
+
+/** Only the latest gap of each kind is kept: it affects every file that an earlier one does. */
+export function recordGap(volume: Volume, kind: GapKind): void {
+  writeRecord(volume, `gaps/${kind}.json`, { id: randomUUID(), at: now(), reason: GAP_REASONS[kind] } satisfies Gap);
+}
+
+/** The gaps that no complete scrub has covered, oldest first. */
+export function readGaps(volume: Volume): Gap[] {
+  const gaps = namesIn(join(volume.home, 'gaps')).flatMap(
+    (name) => readRecord(volume, `gaps/${name}`, gapSchema) ?? [],
+  );
+  return gaps.sort((one, other) => one.at.localeCompare(other.at));
+}
+
+export function readScrub(volume: Volume): Scrub | undefined {
+  return readRecord(volume, 'scrub.json', scrubSchema);
+}
+
+/** A complete scrub covers the gaps that were on record when it began, and no later one. */
+export function recordScrub(volume: Volume, scrub: Scrub, gapsAtStart: Gap[]): void {
+  writeRecord(volume, 'scrub.json', scrub);
+  if (!scrub.isComplete) return;
+  for (const name of namesIn(join(volume.home, 'gaps'))) {
+    const id = readRecord(volume, `gaps/${name}`, gapSchema)?.id;
+    if (gapsAtStart.some((gap) => gap.id === id)) removeRecord(volume, `gaps/${name}`);
+  }
+  recordRest(volume);
+}
+
+/** Notes that every gap so far is on record and no DataNode runs, so that the time until the guard is back is no gap. */
+export function recordRest(volume: Volume): void {
+  const fingerprint = startFingerprint(volume);
+  if (!isInService(volume)) writeRecord(volume, 'rest.json', { fingerprint });
+}
+
+/** True if no DataNode has started on the volume since `recordRest`. */
+export function hasRested(volume: Volume): boolean {
+  return !isInService(volume) && readRecord(volume, 'rest.json', restSchema)?.fingerprint === startFingerprint(volume);
+}

@@ -1,0 +1,66 @@
+import { closeSync, constants as fsConstants, openSync } from 'node:fs';
+import { constants } from 'node:os';
+import { promisify } from 'node:util';
+import { ignoring, KrangError } from '../base/errors.js';
+import { checked, libc } from './libc.js';
+
+// These numbers and the structures below are the same on x86_64 and aarch64.
+const F_GETLK = 5;
+const F_SETSIG = 10;
+const F_SETLEASE = 1024;
+const F_WRLCK = 1;
+const F_UNLCK = 2;
+const LOCK_EX_NB = 2 | 4;
+
+const fcntl = libc.func('int fcntl(int fd, int command, long argument)');
+const fcntlWithStruct = libc.func('int fcntl(int fd, int command, void *argument)');
+const flock = libc.func('int flock(int fd, int operation)');
+const syncfs = promisify(libc.func('int syncfs(int fd)').async) as (fd: number) => Promise<number>;
+
+/** The kernel grants a write lease only while no other descriptor or mapping of the file exists, in any process. */
+export function isOpenElsewhere(fd: number): boolean {
+  // An open() during the lease would raise SIGIO, which kills. SIGURG is ignored.
+  checked(fcntl(fd, F_SETSIG, constants.signals.SIGURG), 'F_SETSIG');
+  try {
+    checked(fcntl(fd, F_SETLEASE, F_WRLCK), 'F_SETLEASE');
+  } catch (error) {
+    return ignoring('EAGAIN')(error) ?? true;
+  }
+  checked(fcntl(fd, F_SETLEASE, F_UNLCK), 'F_SETLEASE');
+  return false;
+}
+
+export async function syncFilesystem(directory: string): Promise<void> {
+  const fd = openSync(directory, 'r');
+  try {
+    if ((await syncfs(fd)) !== 0) throw new KrangError('VOLUME', `cannot sync the filesystem of ${directory}`);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** True while a process holds the kind of lock that Java's `FileLock` takes. */
+export function isLockedByJava(file: string): boolean {
+  const fd = openSync(file, 'r');
+  try {
+    const lock = Buffer.alloc(32);
+    lock.writeInt16LE(F_WRLCK);
+    checked(fcntlWithStruct(fd, F_GETLK, lock), 'F_GETLK');
+    return lock.readInt16LE() !== F_UNLCK;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Returns the function that unlocks, or nothing if another holds the lock. The lock ends with the process. */
+export function tryLock(file: string): (() => void) | undefined {
+  // Read access is enough to lock, so a file that root made does not shut the agent's user out.
+  const fd = openSync(file, fsConstants.O_RDONLY | fsConstants.O_CREAT, 0o644);
+  try {
+    checked(flock(fd, LOCK_EX_NB), 'flock');
+    return () => closeSync(fd);
+  } catch (error) {
+    closeSync(fd);
+    return ignoring('EAGAIN')(error);
+  }
+}

@@ -1,0 +1,143 @@
+import { type BigIntStats, linkSync, lstatSync, renameSync, unlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { hasCode, ignoring, unlessMissing } from '../base/errors.js';
+import { entriesOf, makeFolder, namesIn, usingReserve } from './files.js';
+import type { ReplicaFile, ReplicaName } from './layout.js';
+import type { Volume } from './volume.js';
+
+/**
+ * A hard link to a block or meta file. Its name holds the inode number, so an inode has at most one pin however many
+ * jobs and threads ask for it. A pin is held in `pins/` while HDFS has a link too, and then moves to `released/`.
+ */
+export interface Pin extends ReplicaName {
+  pool: string;
+  name: string;
+}
+
+export interface PinStatus {
+  place: 'held' | 'released';
+  bytes: number;
+  /** When its link count or name last changed. */
+  changedAt: number;
+}
+
+export function parsePin(pool: string, name: string): Pin | undefined {
+  const match = /^blk_(-?\d+)(\.meta)?\.\d+$/.exec(name);
+  return match ? { pool, name, blockId: match[1]!, isMeta: match[2] !== undefined } : undefined;
+}
+
+/** Returns nothing if the file is no longer at its path. */
+export function pinFile(volume: Volume, pool: string, file: ReplicaFile): { pin: Pin; isNew: boolean } | undefined {
+  const stats = statOf(file.path);
+  if (!stats?.isFile()) return undefined;
+  const pin = pinFor(pool, file, stats.ino);
+  // With two pins, an inode would never be down to its last link.
+  if (stats.nlink > 1n && [volume, ...volume.twins].some((one) => statOf(heldPath(one, pin))))
+    return { pin, isNew: false };
+  const path = heldPath(volume, pin);
+  try {
+    inFolder(volume, path, () => linkSync(file.path, path));
+  } catch (error) {
+    return hasCode(error, 'EEXIST') ? { pin, isNew: false } : ignoring('ENOENT')(error);
+  }
+  const linked = statOf(path);
+  return { pin: linked ? namedForInode(volume, pin, linked) : pin, isNew: true };
+}
+
+/** Where a pin is now, if anywhere. One that has become the last link is released on the way. */
+export function settlePin(volume: Volume, pin: Pin): PinStatus | undefined {
+  const path = heldPath(volume, pin);
+  const held = statOf(path);
+  if (held && held.nlink > 1n) {
+    namedForInode(volume, pin, held);
+    return statusOf('held', held);
+  }
+  const destination = releasedPath(volume, pin);
+  if (held) unlessMissing(() => inFolder(volume, destination, () => renameSync(path, destination)));
+  const released = statOf(destination);
+  return released && statusOf('released', released);
+}
+
+/** The held pins of some blocks. Each folder is listed once. */
+export function heldPinsOf(volume: Volume, pool: string, blockIds: ReadonlySet<string>): Pin[] {
+  const folders = new Set(Array.from(blockIds, (blockId) => bucketOf(volume, pool, blockId)));
+  return [...folders].flatMap((folder) => [...pinsIn(folder, pool)].filter(({ blockId }) => blockIds.has(blockId)));
+}
+
+export function* heldPins(volume: Volume, onlyPool?: string): Generator<Pin> {
+  for (const pool of onlyPool ? [onlyPool] : namesIn(`${volume.home}/pins`)) {
+    const root = `${volume.home}/pins/${pool}`;
+    for (const upper of namesIn(root)) {
+      for (const lower of namesIn(`${root}/${upper}`)) yield* pinsIn(`${root}/${upper}/${lower}`, pool);
+    }
+  }
+}
+
+export function* releasedPins(volume: Volume, onlyPool?: string): Generator<Pin> {
+  for (const pool of onlyPool ? [onlyPool] : namesIn(`${volume.home}/released`)) {
+    yield* pinsIn(`${volume.home}/released/${pool}`, pool);
+  }
+}
+
+/** Lets go of a replica that HDFS still has. A pin that is the last link is released instead, to be overwritten. */
+export function dropHeldPin(volume: Volume, pin: Pin): boolean {
+  if (settlePin(volume, pin)?.place !== 'held') return false;
+  unlessMissing(() => unlinkSync(heldPath(volume, pin)));
+  return true;
+}
+
+export function releasedPath(volume: Volume, pin: Pin): string {
+  return `${volume.home}/released/${pin.pool}/${pin.name}`;
+}
+
+export function statOf(path: string): BigIntStats | undefined {
+  return lstatSync(path, { bigint: true, throwIfNoEntry: false });
+}
+
+function heldPath(volume: Volume, pin: Pin): string {
+  return `${bucketOf(volume, pin.pool, pin.blockId)}/${pin.name}`;
+}
+
+/** 16,384 folders keep each one short on a volume of millions. The parts of a block group share one. */
+function bucketOf(volume: Volume, pool: string, blockId: string): string {
+  const bucket = Number((BigInt(blockId) >> 4n) & 0x3fffn);
+  return `${volume.home}/pins/${pool}/${bucket >> 7}/${bucket & 0x7f}`;
+}
+
+function pinFor(pool: string, { blockId, isMeta }: ReplicaName, inode: bigint): Pin {
+  return { pool, blockId, isMeta, name: `blk_${blockId}${isMeta ? '.meta' : ''}.${inode}` };
+}
+
+/** The DataNode may replace a file between `lstat` and `link`, and copying a volume renumbers every inode. */
+function namedForInode(volume: Volume, pin: Pin, stats: BigIntStats): Pin {
+  const right = pinFor(pin.pool, pin, stats.ino);
+  if (right.name === pin.name) return pin;
+  unlessMissing(() => renameSync(heldPath(volume, pin), heldPath(volume, right)));
+  // Renaming onto another link of the same inode does nothing.
+  unlessMissing(() => unlinkSync(heldPath(volume, pin)));
+  return right;
+}
+
+function* pinsIn(folder: string, pool: string): Generator<Pin> {
+  for (const { name } of entriesOf(folder)) {
+    const pin = parsePin(pool, name);
+    if (pin) yield pin;
+  }
+}
+
+function statusOf(place: PinStatus['place'], stats: BigIntStats): PinStatus {
+  return { place, bytes: Number(stats.size), changedAt: Number(stats.ctimeMs) };
+}
+
+/** Tries first and makes the folder only on failure, which spares the usual case a system call. */
+function inFolder(volume: Volume, path: string, create: () => void): void {
+  usingReserve(volume, () => {
+    try {
+      create();
+    } catch (error) {
+      ignoring('ENOENT')(error);
+      makeFolder(volume, dirname(path));
+      create();
+    }
+  });
+}

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { timestamp } from '../base/stored.js';
+import { readRecord, writeRecord } from './files.js';
+import type { Volume } from './volume.js';
+
+const statusSchema = z.strictObject({
+  /** When the next window opens. Absent while one is open. */
+  closedUntil: timestamp.optional(),
+  /** Why each of these released pins is still there after the Shredder tried it. */
+  stuck: z.record(z.string(), z.string()),
+});
+
+/** How the Shredder, which may be another process, tells the Foot Soldier why pins are waiting. */
+export type ShredderStatus = z.output<typeof statusSchema>;
+
+export function readShredderStatus(volume: Volume): ShredderStatus | undefined {
+  return readRecord(volume, 'shredder.json', statusSchema);
+}
+
+export function writeShredderStatus(volume: Volume, status: ShredderStatus): void {
+  if (JSON.stringify(readShredderStatus(volume)) !== JSON.stringify(status))
+    writeRecord(volume, 'shredder.json', status);
+}

@@ -1,0 +1,96 @@
+import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { hasCode, KrangError, messageOf, unlessMissing } from '../base/errors.js';
+import { isLockedByJava } from './kernel.js';
+
+/** One data folder of a DataNode. */
+export interface Volume {
+  dir: string;
+  storageId: string;
+  nodeUuid: string;
+  device: number;
+  /** Krang's own folder on the volume. It lies outside `current/`, where the DataNode would adopt block files. */
+  home: string;
+  /** The node's other volumes on the same filesystem, between which a replica can move as a hard link. */
+  twins: Volume[];
+}
+
+export interface Volumes {
+  present: Volume[];
+  absent: { dir: string; reason: string }[];
+}
+
+/** A folder counts as a volume only while it shows a DataNode's storage id: an unmounted disk looks just empty. */
+export function openVolumes(dirs: string[]): Volumes {
+  const volumes: Volumes = { present: [], absent: [] };
+  for (const dir of dirs) {
+    try {
+      const { storageId, nodeUuid } = readIdentity(dir);
+      volumes.present.push({
+        dir,
+        storageId,
+        nodeUuid,
+        device: statSync(dir).dev,
+        home: join(dir, '.shred'),
+        twins: [],
+      });
+    } catch (error) {
+      volumes.absent.push({
+        dir,
+        reason: hasCode(error, 'ENOENT') ? 'not mounted, or not formatted' : messageOf(error),
+      });
+    }
+  }
+  for (const volume of volumes.present) {
+    volume.twins = volumes.present.filter((other) => other !== volume && other.device === volume.device);
+  }
+  return volumes;
+}
+
+/** The volumes that are present, which must be at least one. */
+export function requireVolumes(dirs: string[]): Volume[] {
+  const { present, absent } = openVolumes(dirs);
+  if (present.length > 0) return present;
+  const why = absent.map(({ dir, reason }) => `${dir}: ${reason}`).join('; ');
+  throw new KrangError(
+    'VOLUME',
+    `no data folder can be read (${why}); check hdfs.confDir, and run on a DataNode as its user`,
+  );
+}
+
+/** Call after a search: having found nothing is evidence only if the disk was there all along. */
+export function confirmPresent(volume: Volume): void {
+  if (readIdentity(volume.dir).storageId !== volume.storageId) {
+    throw new KrangError('VOLUME', `${volume.dir} no longer holds storage ${volume.storageId}`);
+  }
+}
+
+export function isInService(volume: Volume): boolean {
+  return unlessMissing(() => isLockedByJava(join(volume.dir, 'in_use.lock'))) ?? false;
+}
+
+/** Changes whenever a DataNode starts on the volume, since it then makes each pool's `tmp/` anew. */
+export function startFingerprint(volume: Volume): string {
+  const current = join(volume.dir, 'current');
+  const pools = readdirSync(current).filter((name) => name.startsWith('BP-'));
+  const stats = pools
+    .sort()
+    .map((pool) => statSync(join(current, pool, 'tmp'), { bigint: true, throwIfNoEntry: false }));
+  return stats.map((stat) => `${stat?.ino}:${stat?.ctimeNs}`).join(' ');
+}
+
+/** How full the filesystem is, from 0 to 1, by space or by inodes, whichever runs out first. */
+export function fullness(volume: Volume): number {
+  const { blocks, bfree, bavail, files, ffree } = statfsSync(volume.dir);
+  return Math.max((blocks - bfree) / (blocks - bfree + bavail), files > 0 ? 1 - ffree / files : 0);
+}
+
+function readIdentity(dir: string): { storageId: string; nodeUuid: string } {
+  const file = join(dir, 'current', 'VERSION');
+  const text = readFileSync(file, 'latin1');
+  const [storageId, nodeUuid] = ['storageID', 'datanodeUuid'].map(
+    (key) => new RegExp(`^${key}=([\\w.-]+)\\s*$`, 'm').exec(text)?.[1],
+  );
+  if (!storageId || !nodeUuid) throw new KrangError('VOLUME', `${file} names no storage id and DataNode yet`);
+  return { storageId, nodeUuid };
+}
