@@ -1,0 +1,191 @@
+import { isAllNewerThan } from './age.js';
+import type { Holders } from './block-list.js';
+import type { MappedJob } from './job.js';
+import { type Evidence, type NodeProgress, type Report, total } from './report.js';
+import type { Member, Retirement, Roster } from './roster.js';
+
+export interface Assessment {
+  nodes: NodeProgress[];
+  /** The round is over when this is empty. */
+  waitingFor: string[];
+  /** Why the job cannot end as `erased`. */
+  problems: string[];
+  /** The reports that answer this round. */
+  answers: Report[];
+  /** The retirements that leave a hole in this job's evidence. */
+  retirements: Retirement[];
+}
+
+/** A volume that must account for itself. A DataNode without an agent owes one of unknown name. */
+interface Debt {
+  storageId?: string;
+  label: string;
+  dir?: string;
+  isInUse: boolean;
+  heldReplica: boolean;
+}
+
+interface Findings {
+  waitingFor: string[];
+  problems: string[];
+  retirements: Retirement[];
+}
+
+/** The honesty rule, as a pure function: what the reports prove, and from whom evidence is still missing. */
+export function assessRound(job: MappedJob, holders: Holders, reports: Report[], roster: Roster): Assessment {
+  const answers = reports.filter(
+    (report) =>
+      report.job === job.id && report.round.number === job.round.number && report.blocksDigest === job.map.digest,
+  );
+  const answerOf = new Map(answers.map((report) => [report.signer.node, report]));
+  const evidence = new Map(answers.flatMap(({ volumes }) => volumes.map((volume) => [volume.storageId, volume])));
+  const assessment: Assessment = { nodes: [], waitingFor: [], problems: [], answers, retirements: [] };
+  for (const [member, debts] of debtsByMember(holders, answerOf, roster)) {
+    const answer = answerOf.get(member.id);
+    const { waitingFor, problems, retirements } =
+      job.round.kind === 'pin'
+        ? judgePins(job, member, answer, roster)
+        : judgeErasure(job, member, debts, answer, evidence, roster);
+    const volumes = answer?.volumes ?? [];
+    const state = progressOf(job, answer, waitingFor, problems);
+    assessment.nodes.push({
+      name: member.name,
+      state,
+      pins: total(volumes, 'pins'),
+      pending: total(volumes, 'pending'),
+      waitingFor,
+    });
+    assessment.waitingFor.push(...waitingFor.map((text) => `${member.name}: ${text}`));
+    assessment.problems.push(...problems.map((text) => `${member.name}: ${text}`));
+    assessment.retirements.push(...new Set(retirements));
+  }
+  return assessment;
+}
+
+/** Volumes that hold a replica now, on a live node, and that no agent has searched. A delete would lose those. */
+export function unpinnedVolumes(
+  job: MappedJob,
+  storages: Map<string, string>,
+  answers: Report[],
+  roster: Roster,
+): string[] {
+  const searched = new Set(answers.flatMap(({ volumes }) => volumes.map(({ storageId }) => storageId)));
+  const live = new Map(
+    roster.members.flatMap((member) =>
+      member.state === 'live' ? member.addresses.map((address) => [address, member]) : [],
+    ),
+  );
+  return [...storages].flatMap(([storageId, address]) => {
+    const member = live.get(address);
+    if (searched.has(storageId) || !member) return [];
+    if ([storageId, member.id].some((id) => affects(job, roster.retirements.get(id)))) return [];
+    return `${member.name}: its agent to search volume ${storageId}, which holds a replica (check its hdfs.confDir)`;
+  });
+}
+
+/** A dead node holds up the verdict, not the delete. */
+function judgePins(job: MappedJob, member: Member, answer: Report | undefined, roster: Roster): Findings {
+  const isExcused = member.state !== 'live' || affects(job, roster.retirements.get(member.id));
+  return { waitingFor: answer || isExcused ? [] : [silenceOf(member)], problems: [], retirements: [] };
+}
+
+function judgeErasure(
+  job: MappedJob,
+  member: Member,
+  debts: Debt[],
+  answer: Report | undefined,
+  evidence: Map<string, Evidence>,
+  roster: Roster,
+): Findings {
+  const findings: Findings = { waitingFor: [], problems: [], retirements: [] };
+  for (const debt of debts) {
+    const found = evidence.get(debt.storageId ?? '');
+    findings.problems.push(...(found?.problems ?? []).map((text) => `${debt.label}: ${text}`));
+    if (found?.waitingFor.length === 0) continue;
+    const retired = [debt.storageId, member.id].flatMap((id) => roster.retirements.get(id ?? '') ?? []);
+    // Files that are younger than a retirement were never on the volume, unless it went on serving.
+    const isServing = debt.isInUse || found !== undefined;
+    const hole = retired.find((retirement) => affects(job, retirement) || (debt.heldReplica && !isServing));
+    if (hole) {
+      findings.problems.push(`${debt.label} was retired by ${hole.by} without evidence of erasure: ${hole.reason}`);
+      findings.retirements.push(hole);
+    } else if (found) findings.waitingFor.push(...found.waitingFor.map((text) => `${text} (${debt.label})`));
+    else if (retired.length === 0 || isServing)
+      findings.waitingFor.push(answer ? absenceOf(debt, answer) : silenceOf(member));
+  }
+  return { ...findings, waitingFor: [...new Set(findings.waitingFor)] };
+}
+
+/** The union of every source that knows of a volume: the register, the reports, and the NameNode now and at the map. */
+function debtsByMember(holders: Holders, answerOf: Map<string, Report>, roster: Roster): Map<Member, Debt[]> {
+  const members = new Map(roster.members.map((member) => [member.id, member]));
+  const byAddress = new Map(roster.members.flatMap((member) => member.addresses.map((address) => [address, member])));
+  const memberAt = (address: string): Member => {
+    if (!byAddress.has(address))
+      members.set(address, { id: address, name: address, addresses: [address], state: 'unlisted' });
+    byAddress.set(address, byAddress.get(address) ?? members.get(address)!);
+    return byAddress.get(address)!;
+  };
+  for (const address of holders.withoutAgent) memberAt(address);
+  for (const [id, { signer }] of answerOf) {
+    if (!members.has(id)) members.set(id, { id, name: signer.name, addresses: [], state: 'unlisted' });
+  }
+
+  const debts = new Map<Member, Debt[]>();
+  const known = new Set<string>();
+  const owe = (member: Member, storageId: string, dir: string | undefined, isPresent: boolean): void => {
+    if (known.has(storageId)) return;
+    known.add(storageId);
+    const label = `volume ${dir ?? storageId}`;
+    const debt = {
+      storageId,
+      dir,
+      label,
+      isInUse: isPresent && member.state === 'live',
+      heldReplica: storageId in holders.storages,
+    };
+    debts.set(member, [...(debts.get(member) ?? []), debt]);
+  };
+  for (const member of members.values()) {
+    debts.set(member, []);
+    for (const { storageId, dir } of answerOf.get(member.id)?.volumes ?? []) owe(member, storageId, dir, true);
+  }
+  for (const member of members.values()) {
+    for (const { storageId, dir, isPresent } of member.registration?.volumes ?? [])
+      owe(member, storageId, dir, isPresent);
+  }
+  for (const [storageId, address] of Object.entries(holders.storages))
+    owe(memberAt(address), storageId, undefined, false);
+  for (const [member, owed] of debts) {
+    // Without a registration nobody knows how many volumes the node has.
+    if (!member.registration) owed.push({ label: 'the node', isInUse: member.state === 'live', heldReplica: false });
+  }
+  return debts;
+}
+
+function affects(job: MappedJob, retirement: Retirement | undefined): boolean {
+  return retirement !== undefined && !isAllNewerThan(job.map.age, retirement.watermark);
+}
+
+function silenceOf({ state, registration }: Member): string {
+  if (state !== 'live') return 'the node to come back, or krang nodes retire';
+  return registration ? 'its agent to report' : 'an agent to be started on this DataNode';
+}
+
+function absenceOf({ label, dir, storageId }: Debt, answer: Report): string {
+  if (storageId === undefined) return 'its agent to register';
+  const reason = answer.absent.find((absent) => absent.dir === dir)?.reason ?? 'no longer among its data folders';
+  return `${label} to come back (${reason}), or krang nodes retire ${storageId}`;
+}
+
+function progressOf(
+  job: MappedJob,
+  answer: Report | undefined,
+  waitingFor: string[],
+  problems: string[],
+): NodeProgress['state'] {
+  if (job.round.kind === 'pin') return answer ? 'pinned' : 'waiting';
+  if (waitingFor.length > 0) return answer && total(answer.volumes, 'pending') > 0 ? 'shredding' : 'waiting';
+  if (problems.length > 0) return 'incomplete';
+  return answer ? 'erased' : 'retired';
+}

@@ -1,0 +1,62 @@
+import { KrangError } from '../base/errors.js';
+import { canForgeFsckLines } from '../hdfs/fsck.js';
+import { type Entry, walk } from '../hdfs/walk.js';
+import type { Hdfs } from '../hdfs/webhdfs.js';
+import { LIMITS } from './request.js';
+import { ZONE_FOLDER } from './staging.js';
+
+/** What a job holds, from a walk of its trees. */
+export interface Inventory {
+  fileIds: string[];
+  /** The inode ids of the roots' direct children. */
+  topIds: string[];
+  folders: number;
+  bytes: number;
+  hasOddNames: boolean;
+  /** Krang's own folders in encryption zones. */
+  zoneFolders: string[];
+  /** Non-empty folders of other owners. A rename moves them freely, but a delete needs every right on each. */
+  foreignFolders: Entry[];
+  /** An entry that a sticky bit keeps the user from deleting, if there is one. */
+  stickyEntry?: string;
+}
+
+/** `ownEntries` are Krang's, and do not count against the limit. */
+export async function takeInventory(hdfs: Hdfs, roots: Entry[], user: string, ownEntries = 0): Promise<Inventory> {
+  const inventory: Inventory = {
+    fileIds: [],
+    topIds: [],
+    folders: 0,
+    bytes: 0,
+    hasOddNames: false,
+    zoneFolders: [],
+    foreignFolders: [],
+  };
+  const isRoot = new Set(roots);
+  await walk(hdfs, roots, (entry, parent) => {
+    const { status } = entry;
+    if (status.type === 'FILE') inventory.fileIds.push(status.fileId);
+    else inventory.folders++;
+    if (parent && isRoot.has(parent)) inventory.topIds.push(status.fileId);
+    inventory.bytes += status.length;
+    if (status.encBit && status.childrenNum > 0 && status.pathSuffix === ZONE_FOLDER)
+      inventory.zoneFolders.push(entry.path);
+    inventory.hasOddNames ||= canForgeFsckLines(status.pathSuffix);
+    if (status.owner !== user && status.childrenNum > 0) inventory.foreignFolders.push(entry);
+    if (parent && isStickyAgainst(parent.status, status, user)) inventory.stickyEntry ??= entry.path;
+    if (inventory.fileIds.length + inventory.folders - ownEntries > LIMITS.entries)
+      throw tooLarge('files and folders', LIMITS.entries);
+  });
+  return inventory;
+}
+
+export function isStickyAgainst(folder: Entry['status'], entry: Entry['status'], user: string): boolean {
+  return /^1\d{3}$/.test(folder.permission) && folder.owner !== user && entry.owner !== user;
+}
+
+export function tooLarge(what: string, limit: number): KrangError {
+  return new KrangError(
+    'REFUSED',
+    `a job takes at most ${limit.toLocaleString('en-US')} ${what}; split it into several`,
+  );
+}

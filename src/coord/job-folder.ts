@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { hasCode, ignoring, KrangError } from '../base/errors.js';
+import { toStored } from '../base/stored.js';
+import { type BlockList, decodeBlockList, digestOf, encodeBlockList } from './block-list.js';
+import { dayOf } from './job-id.js';
+import { type Job, type JobMap, jobSchema } from './job.js';
+import { type Note, noteSchema, type Report, reportSchema } from './report.js';
+import { type Order, orderSchema } from './request.js';
+import { FolderCache, type Store } from './store.js';
+
+const STEP_FILE = /^step-\d{6}\.json$/;
+
+/** One job's files. Agents write them, and an ACL lets the job's owner read them. */
+export class JobFolder {
+  readonly path: string;
+  readonly #reports: FolderCache<Report>;
+  #latest: { fileId: string; job: Job } | undefined;
+  #list: { name: string; encoded: Buffer } | undefined;
+
+  constructor(
+    readonly store: Store,
+    readonly id: string,
+    readonly isClosed = false,
+  ) {
+    this.path = isClosed ? store.path('closed', dayOf(id), id) : store.path('jobs', id);
+    this.#reports = new FolderCache(store, reportSchema);
+  }
+
+  /** The closed folder counts first, and is tried again last in case the job has just moved there. */
+  static async find(store: Store, id: string): Promise<JobFolder | undefined> {
+    for (const folder of [true, false, true].map((isClosed) => new JobFolder(store, id, isClosed))) {
+      if (await store.hdfs.status(folder.path)) return folder;
+    }
+    return undefined;
+  }
+
+  /** The folder appears with its first step or not at all. Returns why the owner cannot read it, if so. */
+  async create(job: Job, order: Order): Promise<string | undefined> {
+    const { hdfs } = this.store;
+    const draft = this.store.temporaryPath();
+    await hdfs.makeFolder(draft, '700');
+    const [aclFailure] = await Promise.all([
+      this.#shareWith(draft, job.owner),
+      ...['reports', 'work'].map((name) => hdfs.makeFolder(`${draft}/${name}`, '755')),
+      hdfs.write(`${draft}/order.json`, toStored(order), '644'),
+      hdfs.write(`${draft}/${stepFile(job.step)}`, toStored(job), '644'),
+    ]);
+    await hdfs.rename(draft, this.path).catch(async (error: unknown) => {
+      ignoring('EXISTS', 'NOT_FOUND')(error);
+      await hdfs.remove(draft, { recursive: true });
+    });
+    return aclFailure;
+  }
+
+  async latest(): Promise<Job> {
+    const last = (await this.store.hdfs.list(this.path)).findLast(({ pathSuffix }) => STEP_FILE.test(pathSuffix));
+    if (!last) throw new KrangError('DAMAGED', `${this.path} is damaged: it holds no step`);
+    if (this.#latest?.fileId === last.fileId) return this.#latest.job;
+    const path = `${this.path}/${last.pathSuffix}`;
+    const job = await this.store.read(path, jobSchema);
+    if (job.id !== this.id || stepFile(job.step) !== last.pathSuffix) {
+      throw new KrangError('DAMAGED', `${path} is damaged: it holds step ${job.step} of job ${job.id}`);
+    }
+    this.#latest = { fileId: last.fileId, job };
+    return job;
+  }
+
+  /** Returns false if another leader took this step first. */
+  append(job: Job): Promise<boolean> {
+    return this.store.create(`${this.path}/${stepFile(job.step)}`, job);
+  }
+
+  /** A block that exists for as long as the job does. */
+  async ownBlockId(): Promise<string> {
+    return (await this.store.watermarkOf(`${this.path}/order.json`)).blockId;
+  }
+
+  order(): Promise<Order> {
+    return this.store.read(`${this.path}/order.json`, orderSchema);
+  }
+
+  async writeBlockList(list: BlockList): Promise<Pick<JobMap, 'list' | 'digest'>> {
+    const name = `blocks-${randomUUID()}.jsonl.gz`;
+    const encoded = await encodeBlockList(list);
+    // No step names the list yet, so it must be known to be there before one does.
+    if (!(await this.store.create(`${this.path}/work/${name}`, encoded))) {
+      throw new KrangError('HDFS_FAILED', `cannot write the block list of job ${this.id}`);
+    }
+    this.#list = { name, encoded };
+    return { list: name, digest: digestOf(encoded) };
+  }
+
+  async blockList({ list, digest }: JobMap): Promise<BlockList> {
+    const path = `${this.path}/work/${list}`;
+    const encoded = this.#list?.name === list ? this.#list.encoded : await this.store.hdfs.read(path);
+    const decoded = await decodeBlockList(encoded, digest, path);
+    this.#list = { name: list, encoded };
+    return decoded;
+  }
+
+  reports(): Promise<Report[]> {
+    return this.#reports.readAll(`${this.path}/reports`);
+  }
+
+  report(node: string): Promise<Report | undefined> {
+    return this.store.read(`${this.path}/reports/${node}.json`, reportSchema).catch(ignoring('NOT_FOUND', 'DAMAGED'));
+  }
+
+  writeReport(report: Report): Promise<void> {
+    return this.store.replace(`${this.path}/reports/${report.signer.node}.json`, report);
+  }
+
+  note(): Promise<Note | undefined> {
+    return this.store.read(`${this.path}/work/waiting.json`, noteSchema).catch(ignoring('NOT_FOUND', 'DAMAGED'));
+  }
+
+  writeNote(note: Note): Promise<void> {
+    return this.store.replace(`${this.path}/work/waiting.json`, note);
+  }
+
+  /** Files the job under its day. The certificate holds the reports from here on, and the NameNode is spared them. */
+  async archive(): Promise<void> {
+    const { hdfs } = this.store;
+    for (const path of ['reports', 'work/waiting.json']) await hdfs.remove(`${this.path}/${path}`, { recursive: true });
+    await hdfs.makeFolder(this.store.path('closed', dayOf(this.id)), '755');
+    await hdfs.rename(this.path, new JobFolder(this.store, this.id, true).path).catch(async (error: unknown) => {
+      // A leader that woke up late has claimed a job that was closed meanwhile. Its copy holds no user data.
+      if (hasCode(error, 'EXISTS')) await hdfs.remove(this.path, { recursive: true });
+      else ignoring('NOT_FOUND')(error);
+    });
+  }
+
+  async #shareWith(path: string, user: string): Promise<string | undefined> {
+    // The name goes into a list with these separators.
+    if (/[,:]/.test(user)) return 'the name cannot stand in an ACL';
+    return this.store.hdfs.setAcl(path, `user::rwx,user:${user}:r-x,group::---,other::---`).then(
+      () => undefined,
+      (error: unknown) => ignoring('HDFS_FAILED')(error) ?? (error as Error).message,
+    );
+  }
+}
+
+function stepFile(step: number): string {
+  return `step-${String(step).padStart(6, '0')}.json`;
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { count, longId, timestamp } from '../base/stored.js';
+import { ageSchema } from './age.js';
+import { jobIdSchema } from './job-id.js';
+import { zoneSchema } from './request.js';
+
+/** A question to every node: pin the blocks, erase them, or confirm that one more search finds nothing. */
+export const roundSchema = z.strictObject({ number: count, kind: z.enum(['pin', 'erase', 'confirm']) });
+
+const mapSchema = z.strictObject({
+  /** The name and SHA-256 of the block list in the job's folder. */
+  list: z.string().regex(/^blocks-[\w-]+\.jsonl\.gz$/),
+  digest: z.string(),
+  files: count,
+  bytes: count,
+  blocks: count,
+  age: ageSchema,
+  /** A few inode ids from the top of the job, by which a snapshot that holds it can be named. */
+  sampleIds: z.array(longId),
+});
+
+/**
+ * A job after one of its steps. Steps are numbered files that are written once, so of two leaders only one can take
+ * the next, and the last one alone tells the whole state.
+ */
+export const jobSchema = z.strictObject({
+  id: jobIdSchema,
+  step: count,
+  action: z.enum(['claim', 'stop', 'map', 'pinned', 'commit', 'delete', 'forgotten', 'confirm', 'close']),
+  at: timestamp,
+  by: z.string(),
+  owner: z.string(),
+  reason: z.string().optional(),
+  requestedAt: timestamp,
+  claimedAt: timestamp,
+  notBefore: timestamp,
+  /** The job's folders: one in the store, then one in each encryption zone. */
+  parts: z.array(z.strictObject({ zone: zoneSchema.optional(), folderId: longId })),
+  map: mapSchema.optional(),
+  round: roundSchema.optional(),
+  pinnedAt: timestamp.optional(),
+  /** From here on the job cannot be cancelled. A job has this or `stop`, never both. */
+  committedAt: timestamp.optional(),
+  deletedAt: timestamp.optional(),
+  /** When the NameNode was found to know none of the blocks. */
+  forgottenAt: timestamp.optional(),
+  /** How many pins the nodes had erased before the latest confirming search. */
+  erasedPins: count.optional(),
+  stop: z.enum(['cancelled', 'refused']).optional(),
+  verdict: z.enum(['erased', 'incomplete', 'cancelled', 'refused']).optional(),
+  /** Why the job cannot end as `erased`. */
+  problems: z.array(z.string()),
+});
+
+export type Job = z.output<typeof jobSchema>;
+export type Round = z.output<typeof roundSchema>;
+export type JobMap = z.output<typeof mapSchema>;
+export type Part = Job['parts'][number];
+export type JobState = 'staged' | 'mapped' | 'pinned' | 'deleted' | NonNullable<Job['verdict']>;
+/** A job that has a question for the nodes. */
+export type MappedJob = Job & { map: JobMap; round: Round };
+
+export function stateOf(job: Job): JobState {
+  if (job.verdict) return job.verdict;
+  if (job.deletedAt) return 'deleted';
+  if (job.pinnedAt) return 'pinned';
+  return job.map ? 'mapped' : 'staged';
+}
+
+export function isEndState(state: JobState): boolean {
+  return !['staged', 'mapped', 'pinned', 'deleted'].includes(state);
+}
+
+export function isMapped(job: Job): job is MappedJob {
+  return job.map !== undefined && job.round !== undefined;
+}

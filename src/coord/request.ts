@@ -1,0 +1,59 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { count, longId } from '../base/stored.js';
+import { jobIdSchema } from './job-id.js';
+
+/** Past these a job is refused at once, since every agent holds a job's blocks in memory while it searches. */
+export const LIMITS = {
+  entries: 200_000,
+  blocks: 200_000,
+  zones: 100,
+  requestBytes: 32 * 1024 * 1024,
+  reasonLength: 2000,
+  delayMs: 366 * 24 * 3600_000,
+} as const;
+
+/** The inode ids of an encryption zone's root, staging folder and vault. */
+export const zoneSchema = z.string().regex(/^\d{1,20}-\d{1,20}-\d{1,20}$/);
+
+/** What the client writes into its job folder. It is the user's input: agents take no identity or block from it. */
+export const requestSchema = z.strictObject({
+  id: jobIdSchema,
+  owner: z.string(),
+  reason: z.string().max(LIMITS.reasonLength).optional(),
+  delayMs: count.max(LIMITS.delayMs),
+  hashPaths: z.boolean(),
+  /** A hint that the NameNode must be asked about folders of other owners. Leaving it out gets such a job refused. */
+  hasForeignFolders: z.boolean(),
+  /** Item number N is staged as `data/N`, in its zone's job folder if it has one. */
+  items: z.array(z.strictObject({ path: z.string(), fileId: longId, zone: zoneSchema.optional() })).max(LIMITS.entries),
+});
+
+export const pathsSchema = z.union([
+  z.array(z.string()),
+  z.strictObject({ salt: z.string(), sha256: z.array(z.string()) }),
+]);
+
+/** The part of a job that never changes and that only its leader and its owner read. */
+export const orderSchema = z.strictObject({
+  paths: pathsSchema,
+  /** Inode ids of other owners' folders that the NameNode allows the requester to empty. */
+  approvedFolders: z.array(longId),
+  isSuperuser: z.boolean(),
+});
+
+export type Request = z.output<typeof requestSchema>;
+export type Paths = z.output<typeof pathsSchema>;
+export type Order = z.output<typeof orderSchema>;
+
+/** The paths as job files and certificates show them. */
+export function pathsOf({ items, hashPaths }: Pick<Request, 'items' | 'hashPaths'>): Paths {
+  const paths = items.map(({ path }) => path);
+  if (!hashPaths) return paths;
+  const salt = randomBytes(16).toString('hex');
+  return { salt, sha256: paths.map((path) => createHash('sha256').update(salt).update(path).digest('hex')) };
+}
+
+export function zonesOf({ items }: Pick<Request, 'items'>): string[] {
+  return [...new Set(items.flatMap(({ zone }) => zone ?? []))];
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { count, timestamp } from '../base/stored.js';
+import type { DataNode } from '../hdfs/jmx.js';
+import { mediumSchema } from '../volume/fitness.js';
+import { gapSchema, scrubSchema } from '../volume/gaps.js';
+import { watermarkSchema } from './age.js';
+
+const registeredVolumeSchema = z.strictObject({
+  /** A configured folder that has never shown a storage id stands here as `<node>:<folder>`. */
+  storageId: z.string(),
+  dir: z.string(),
+  isPresent: z.boolean(),
+  medium: mediumSchema.optional(),
+  guard: z.enum(['on', 'off', 'report', 'not watching']).optional(),
+  gaps: z.array(gapSchema).optional(),
+  scrub: scrubSchema.optional(),
+  backlogBytes: count.optional(),
+});
+
+/** What an agent records of its node. A volume stays listed after it is gone: a restarted NameNode forgets it. */
+export const registrationSchema = z.strictObject({
+  uuid: z.string(),
+  /** `host:port` of the DataNode. */
+  name: z.string(),
+  addresses: z.array(z.string()),
+  publicKey: z.string(),
+  seenAt: timestamp,
+  volumes: z.array(registeredVolumeSchema),
+});
+
+/** An administrator's word that no more evidence will come from a node or a volume. */
+export const retirementSchema = z.strictObject({
+  /** A DataNode's uuid, the address of one that never had an agent, or a storage id. */
+  id: z.string(),
+  reason: z.string(),
+  by: z.string(),
+  at: timestamp,
+  watermark: watermarkSchema,
+});
+
+export type Registration = z.output<typeof registrationSchema>;
+export type RegisteredVolume = z.output<typeof registeredVolumeSchema>;
+export type Retirement = z.output<typeof retirementSchema>;
+
+export interface Member {
+  /** The uuid or, for a DataNode without an agent, the address. */
+  id: string;
+  name: string;
+  addresses: string[];
+  /** `unlisted`: the NameNode has been restarted since it last heard from this node. */
+  state: 'live' | 'dead' | 'unlisted';
+  registration?: Registration;
+}
+
+/** Everyone who must answer for a job. */
+export interface Roster {
+  members: Member[];
+  retirements: Map<string, Retirement>;
+}
+
+export function buildRoster(listed: DataNode[], registrations: Registration[], retirements: Retirement[]): Roster {
+  const members = new Map<string, Member>();
+  const byAddress = new Map<string, Member>();
+  // A rebuilt node takes over its address, so the latest registration wins.
+  for (const registration of registrations.toSorted((one, other) => one.seenAt.localeCompare(other.seenAt))) {
+    const { uuid, name, addresses } = registration;
+    const member: Member = { id: uuid, name, addresses, state: 'unlisted', registration };
+    members.set(uuid, member);
+    for (const address of addresses) byAddress.set(address, member);
+  }
+  for (const { name, address, uuid, isLive } of listed) {
+    const member = uuid === undefined ? byAddress.get(address) : members.get(uuid);
+    const state = isLive || member?.state === 'live' ? 'live' : 'dead';
+    if (member) Object.assign(member, { state, addresses: [...new Set([address, ...member.addresses])] });
+    else members.set(address, { id: address, name, addresses: [address], state });
+  }
+  return {
+    members: [...members.values()].sort((one, other) => one.name.localeCompare(other.name)),
+    retirements: new Map(retirements.map((retirement) => [retirement.id, retirement])),
+  };
+}

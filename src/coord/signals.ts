@@ -1,0 +1,95 @@
+import { ignoring } from '../base/errors.js';
+import type { Settings } from '../base/settings.js';
+import { ZooKeeperSession } from './zookeeper-session.js';
+
+/** Who is woken: every node, the leader, or the leader for one job. */
+export type Topic = 'nodes' | 'leader' | `job-${string}`;
+
+const unlessDown = ignoring('ZOOKEEPER_UNAVAILABLE');
+
+/**
+ * One nameservice's lease and wake-ups. Anyone can write these znodes, so they carry no data: a wake-up only says
+ * "look at HDFS now", a lost one is made up for by polling, and a stolen lease only delays.
+ */
+export class Signals {
+  readonly session: ZooKeeperSession;
+  readonly #root: string;
+  readonly #listeners = new Map<string, () => void>();
+
+  constructor(settings: Settings['zookeeper'], pool: string) {
+    this.#root = `${settings.root === '/' ? '' : settings.root}/${pool}`;
+    this.session = new ZooKeeperSession(settings);
+    this.session.on('change', (path) => this.#notify(path));
+    this.session.on('up', () => [...this.#listeners.keys()].forEach((path) => this.#notify(path)));
+    this.session.on('down', () => this.#listeners.get(`${this.#root}/lease`)?.());
+  }
+
+  /** Never fails. */
+  async ring(topic: Topic): Promise<void> {
+    const path = `${this.#root}/${topic}`;
+    const wasThere = await this.session.touch(path).catch(unlessDown);
+    if (wasThere === false && !topic.startsWith('job-')) await this.session.create(path, false).catch(unlessDown);
+  }
+
+  /** Calls `listener` on every ring, and after every reconnection, since rings may have been missed. */
+  async listen(topic: Topic | 'lease', listener: () => void): Promise<void> {
+    const path = `${this.#root}/${topic}`;
+    this.#listeners.set(path, listener);
+    if (topic.startsWith('job-')) await this.session.create(path, true).catch(unlessDown);
+    await this.session.stat(path, true).catch(unlessDown);
+  }
+
+  async forget(topic: Topic): Promise<void> {
+    const path = `${this.#root}/${topic}`;
+    this.#listeners.delete(path);
+    if (topic.startsWith('job-')) await this.session.remove(path).catch(unlessDown);
+  }
+
+  /** The lease is an ephemeral znode, which the session's heartbeats renew. */
+  async takeLease(): Promise<boolean> {
+    await this.session.create(`${this.#root}/lease`, true).catch(unlessDown);
+    return this.holdsLease();
+  }
+
+  /** Asks the server: after a pause, the client still believes itself connected for a moment. */
+  async holdsLease(): Promise<boolean> {
+    return (await this.session.stat(`${this.#root}/lease`).catch(unlessDown))?.createdInThisSession ?? false;
+  }
+
+  async giveUpLease(): Promise<void> {
+    if (await this.holdsLease()) await this.session.remove(`${this.#root}/lease`).catch(unlessDown);
+  }
+
+  async hasLeader(): Promise<boolean> {
+    return (await this.session.stat(`${this.#root}/lease`)) !== undefined;
+  }
+
+  /** Shows the node's agent as running, for as long as the session lives. */
+  async announce(uuid: string): Promise<void> {
+    const path = `${this.#root}/agents/${uuid}`;
+    const create = (): Promise<unknown> => this.session.create(path, true).catch(unlessDown);
+    if (this.#listeners.has(path)) return;
+    // The znode of a killed predecessor goes only when its session expires.
+    this.#listeners.set(path, () => void create());
+    await create();
+    await this.session.stat(path, true).catch(unlessDown);
+  }
+
+  async runningAgents(): Promise<Set<string>> {
+    return new Set(await this.session.children(`${this.#root}/agents`));
+  }
+
+  close(): void {
+    this.#listeners.clear();
+    this.session.close();
+  }
+
+  /** A watch fires once, so it is set again before the listener looks. */
+  #notify(path: string): void {
+    if (!this.#listeners.has(path)) return;
+    void this.session
+      .stat(path, true)
+      .catch(unlessDown)
+      .then(() => this.#listeners.get(path)?.());
+  }
+}

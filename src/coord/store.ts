@@ -1,0 +1,119 @@
+import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import type { z } from 'zod';
+import { hasCode, ignoring, KrangError } from '../base/errors.js';
+import { fromStored, toStored } from '../base/stored.js';
+import type { FileStatus, Hdfs } from '../hdfs/webhdfs.js';
+import type { Watermark } from './age.js';
+
+/** The folders of the job store, with their modes. Users can write only in `staging`. */
+export const STORE_FOLDERS = {
+  staging: '1777',
+  vault: '700',
+  jobs: '755',
+  closed: '755',
+  nodes: '755',
+  retired: '755',
+  zones: '755',
+  chain: '700',
+  tmp: '700',
+} as const;
+
+interface LocatedBlocks {
+  LocatedBlocks: { locatedBlocks: { block: { blockId: string; generationStamp: string } }[] };
+}
+
+/** The job store in HDFS. Every file in it appears whole. */
+export class Store {
+  constructor(
+    readonly hdfs: Hdfs,
+    readonly root: string,
+  ) {}
+
+  path(folder: keyof typeof STORE_FOLDERS, ...names: string[]): string {
+    return [this.root, folder, ...names].join('/');
+  }
+
+  temporaryPath(): string {
+    return this.path('tmp', randomUUID());
+  }
+
+  /** The superuser who owns the store. */
+  async owner(): Promise<string> {
+    const status = await this.hdfs.status(this.path('vault'));
+    if (status) return status.owner;
+    throw new KrangError(
+      'NOT_FOUND',
+      `there is no job store at ${this.root}; an HDFS superuser creates it with krang init`,
+    );
+  }
+
+  /** Whoever can write the store can forge evidence, so an agent works only on one that is its own user's alone. */
+  async confirmTrusted(user: string): Promise<void> {
+    await this.owner();
+    const modes: Record<string, string | undefined> = { ...STORE_FOLDERS, '': '755' };
+    for (const status of [(await this.hdfs.status(this.root))!, ...(await this.hdfs.list(this.root))]) {
+      const mode = modes[status.pathSuffix];
+      if (mode === undefined || (status.owner === user && status.permission === mode && !status.aclBit)) continue;
+      const found = `${status.owner} with mode ${status.permission}${status.aclBit ? ' and an ACL' : ''}`;
+      const path = `${this.root}/${status.pathSuffix}`;
+      throw new KrangError(
+        'DENIED',
+        `${path} belongs to ${found}, expected ${user} with mode ${mode}; run krang init --owner ${user}`,
+      );
+    }
+  }
+
+  async read<Value>(path: string, schema: z.ZodType<Value>): Promise<Value> {
+    return fromStored(schema, (await this.hdfs.read(path)).toString(), path);
+  }
+
+  /** Returns false if the file exists or its folder does not. The rename never makes a folder, as a write would. */
+  async create(path: string, content: object | Buffer): Promise<boolean> {
+    return (await this.#publish(path, content, 'NONE').then(() => true, ignoring('EXISTS', 'NOT_FOUND'))) ?? false;
+  }
+
+  async replace(path: string, content: object): Promise<void> {
+    await this.#publish(path, content, 'OVERWRITE');
+  }
+
+  /** The watermark of the moment at which the file was written. */
+  async watermarkOf(path: string): Promise<Watermark> {
+    const status = await this.hdfs.status(path);
+    const answer = await this.hdfs.operation<LocatedBlocks>('GET', path, 'GET_BLOCK_LOCATIONS');
+    const block = answer.LocatedBlocks.locatedBlocks[0]?.block;
+    if (!status || !block) throw new KrangError('DAMAGED', `${path} has no block`);
+    return { fileId: status.fileId, blockId: block.blockId, stamp: block.generationStamp };
+  }
+
+  async #publish(path: string, content: object | Buffer, options: 'NONE' | 'OVERWRITE'): Promise<void> {
+    const temporary = this.temporaryPath();
+    await this.hdfs.write(temporary, Buffer.isBuffer(content) ? content : toStored(content), '644');
+    try {
+      await this.hdfs.rename(temporary, path, options);
+    } catch (error) {
+      if (hasCode(error, 'EXISTS', 'NOT_FOUND')) await this.hdfs.remove(temporary, { recursive: false });
+      throw error;
+    }
+  }
+}
+
+/** Reads the files of a folder, and each again only after it has been replaced. */
+export class FolderCache<Value> {
+  #known = new Map<string, Value>();
+
+  constructor(
+    readonly store: Store,
+    readonly schema: z.ZodType<Value>,
+  ) {}
+
+  async readAll(folder: string): Promise<Value[]> {
+    const read = async ({ pathSuffix, fileId, modificationTime }: FileStatus): Promise<[string, Value]> => {
+      const key = `${fileId} ${modificationTime}`;
+      return [key, this.#known.get(key) ?? (await this.store.read(`${folder}/${pathSuffix}`, this.schema))];
+    };
+    const entries = await pMap(await this.store.hdfs.list(folder), read, { concurrency: 8 });
+    this.#known = new Map(entries);
+    return entries.map(([, value]) => value);
+  }
+}
