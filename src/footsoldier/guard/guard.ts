@@ -1,0 +1,65 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import { pause } from '../../base/pace.js';
+import type { RoleContext } from '../../base/role.js';
+import type { FromGuard, GuardStart, ToGuard } from './thread.js';
+
+type Answer = Extract<FromGuard, { kind: 'answer' }>;
+
+/** Pins every replica as it appears, so that whatever HDFS lets go of stays allocated until it is overwritten. */
+export class Guard {
+  /** Rejects if the thread fails. An agent that went on without it would look guarded and not be. */
+  readonly ended: Promise<unknown>;
+  readonly #thread: Worker;
+  readonly #askers: ((answer: Answer) => void)[] = [];
+  #hasEnded = false;
+
+  constructor(
+    readonly context: RoleContext,
+    dataDirs: string[],
+    /** Called when a volume comes or goes, or has a new gap. */
+    onNews: () => void,
+  ) {
+    this.#thread = new Worker(new URL('./thread.js', import.meta.url), {
+      workerData: { settings: context.settings.guard, dataDirs } satisfies GuardStart,
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    });
+    this.#thread.on('message', (message: FromGuard) => {
+      if (message.kind === 'log') context.log[message.level](message.message);
+      else if (message.kind === 'news') onNews();
+      else this.#askers.shift()?.(message);
+    });
+    this.ended = once(this.#thread, 'exit').finally(() => {
+      this.#hasEnded = true;
+      for (const asker of this.#askers.splice(0)) asker({ kind: 'answer', watched: [], isWalking: false });
+    });
+  }
+
+  /** The storage ids that are guarded. Every gap that they had before this call is on record when it returns. */
+  async watched(): Promise<Set<string>> {
+    return new Set((await this.#ask()).watched);
+  }
+
+  async untilWalked(): Promise<void> {
+    while (!this.context.stop.aborted && (await this.#ask()).isWalking) await pause(100);
+  }
+
+  setDataDirs(dataDirs: string[]): void {
+    this.#post({ kind: 'dataDirs', dataDirs });
+  }
+
+  async close(): Promise<void> {
+    this.#post({ kind: 'stop' });
+    await this.ended;
+  }
+
+  #ask(): Promise<Answer> {
+    if (this.#hasEnded) return Promise.resolve({ kind: 'answer', watched: [], isWalking: false });
+    this.#post({ kind: 'ask' });
+    return new Promise((resolve) => this.#askers.push(resolve));
+  }
+
+  #post(message: ToGuard): void {
+    this.#thread.postMessage(message);
+  }
+}

@@ -1,0 +1,127 @@
+import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+import { messageOf } from '../../base/errors.js';
+import type { LogLevel } from '../../base/log.js';
+import type { Settings } from '../../base/settings.js';
+import { guardModeOf } from '../../volume/guard-mode.js';
+import { waitForEvents } from '../../volume/inotify.js';
+import { isInService, openVolumes, type Volume } from '../../volume/volume.js';
+import { Forecaster } from './forecaster.js';
+import { Keeper } from './keeper.js';
+import { VolumeWatch } from './volume-watch.js';
+
+export interface GuardStart {
+  settings: Settings['guard'];
+  dataDirs: string[];
+}
+
+export type ToGuard = { kind: 'ask' } | { kind: 'stop' } | { kind: 'dataDirs'; dataDirs: string[] };
+export type FromGuard =
+  | { kind: 'answer'; watched: string[]; isWalking: boolean }
+  | { kind: 'news' }
+  | { kind: 'log'; level: LogLevel; message: string };
+
+const MESSAGE_DELAY_MS = 50;
+const LOOK_FOR_VOLUMES_MS = 1000;
+const RETRY_MS = 30_000;
+const GAP_LOG_MS = 60_000;
+
+const { settings, dataDirs: firstDataDirs } = workerData as GuardStart;
+const watches = new Map<string, VolumeWatch>();
+const retryAt = new Map<string, number>();
+const gapLoggedAt = new Map<string, number>();
+let dataDirs = firstDataDirs;
+let volumes: Volume[] = [];
+
+// The guard has a thread to itself, so that a replica is pinned at once whatever else the agent is busy with.
+run();
+
+function run(): void {
+  for (let lookedAt = 0; ;) {
+    if (Date.now() - lookedAt >= LOOK_FOR_VOLUMES_MS) {
+      lookForVolumes();
+      lookedAt = Date.now();
+    }
+    const message = receiveMessageOnPort(parentPort!)?.message as ToGuard | undefined;
+    if (message?.kind === 'stop') return stop();
+    if (message?.kind === 'dataDirs') [dataDirs, lookedAt] = [message.dataDirs, 0];
+    const caughtUp = [...watches.values()].filter(turn);
+    const isWalking = [...watches.values()].some((watch) => watch.isWalking);
+    if (message?.kind === 'ask') {
+      const guarded = caughtUp.filter((watch) => !watch.isWalking && watch.listener instanceof Keeper);
+      post({ kind: 'answer', watched: guarded.map(({ volume }) => volume.storageId), isWalking });
+    }
+    if (!isWalking && !message)
+      waitForEvents(
+        [...watches.values()].map(({ inotify }) => inotify),
+        MESSAGE_DELAY_MS,
+      );
+  }
+}
+
+function lookForVolumes(): void {
+  const before = volumes.map(({ storageId }) => storageId).join();
+  volumes = openVolumes(dataDirs).present;
+  if (volumes.map(({ storageId }) => storageId).join() !== before) post({ kind: 'news' });
+  for (const watch of watches.values()) {
+    const current = volumes.find(
+      ({ storageId, dir }) => storageId === watch.volume.storageId && dir === watch.volume.dir,
+    );
+    if (current) watch.volume.twins = current.twins;
+    else end(watch, false);
+  }
+  for (const volume of volumes) {
+    const mode = guardModeOf(settings, volume.dir);
+    if (mode === 'off' || watches.has(volume.dir) || (retryAt.get(volume.dir) ?? 0) > Date.now()) continue;
+    attempt(volume, () => {
+      const siblings = (): Volume[] => volumes.filter(({ dir }) => dir !== volume.dir);
+      const listener =
+        mode === 'on' ? new Keeper(volume, siblings, (detail) => tellOfGap(volume, detail)) : new Forecaster(volume);
+      watches.set(volume.dir, new VolumeWatch(volume, listener));
+    });
+  }
+}
+
+/** Returns whether the watch is alive and has handled every event so far. */
+function turn(watch: VolumeWatch): boolean {
+  const wasWalking = watch.isWalking;
+  const isCaughtUp = attempt(watch.volume, () => watch.turn());
+  if (isCaughtUp === undefined || watch.isUnmounted) end(watch, false);
+  else if (wasWalking !== watch.isWalking) post({ kind: 'news' });
+  return isCaughtUp === true && !watch.isUnmounted;
+}
+
+/** A DataNode that had stopped before the last events were read can have caused no later one. */
+function stop(): void {
+  for (const watch of watches.values()) {
+    const isIdle = attempt(watch.volume, () => !isInService(watch.volume));
+    const isCaughtUp = turn(watch);
+    if (watches.has(watch.volume.dir)) end(watch, isCaughtUp && isIdle === true);
+  }
+}
+
+function end(watch: VolumeWatch, isClean: boolean): void {
+  watches.delete(watch.volume.dir);
+  attempt(watch.volume, () => watch.close(isClean));
+  post({ kind: 'news' });
+}
+
+function attempt<Result>(volume: Volume, work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    retryAt.set(volume.dir, Date.now() + RETRY_MS);
+    post({ kind: 'log', level: 'error', message: `${volume.dir}: the guard failed: ${messageOf(error)}` });
+    return undefined;
+  }
+}
+
+function tellOfGap({ dir }: Volume, detail: string): void {
+  const isRepeat = Date.now() - (gapLoggedAt.get(dir) ?? 0) < GAP_LOG_MS;
+  if (!isRepeat) gapLoggedAt.set(dir, Date.now());
+  post({ kind: 'log', level: isRepeat ? 'debug' : 'warning', message: `${dir}: gap in the guard: ${detail}` });
+  post({ kind: 'news' });
+}
+
+function post(message: FromGuard): void {
+  parentPort!.postMessage(message);
+}

@@ -1,0 +1,176 @@
+import { counted } from '../../base/text.js';
+import { ageOf, smaller } from '../../coord/age.js';
+import { type Assessment, assessRound, unpinnedVolumes } from '../../coord/assess.js';
+import { type BlockList, type Holders, mergeBlocks } from '../../coord/block-list.js';
+import { isMapped, type Job, type JobMap, type MappedJob } from '../../coord/job.js';
+import { type NodeProgress, type Report, total } from '../../coord/report.js';
+import type { Roster } from '../../coord/roster.js';
+import type { BlockMap } from '../../hdfs/fsck-report.js';
+
+export type Contents = BlockMap & { oldestFileId?: string; sampleIds: string[] };
+
+/** What leading one job needs from the world. Any call may fail or be the process's last. */
+export interface LeaderPorts {
+  now(): number;
+  roster(): Promise<Roster>;
+  reports(): Promise<Report[]>;
+  holders(map: JobMap): Promise<Holders>;
+  blockList(map: JobMap): Promise<BlockList>;
+  writeBlockList(list: BlockList): Promise<Pick<JobMap, 'list' | 'digest'>>;
+  /** Who has asked to cancel, if anyone may and has. */
+  cancelledBy(job: Job): Promise<string | undefined>;
+  /** Takes the job's folders out of the user's reach. Returns false if the user took them back first. */
+  secure(job: Job): Promise<boolean>;
+  /** What the folders hold now, or why their owner may not have it deleted. */
+  inspect(job: Job): Promise<Contents | { refusal: string }>;
+  destroy(job: Job): Promise<void>;
+  handBack(job: Job): Promise<void>;
+  /** What still holds blocks of the deleted files, or nothing once the NameNode knows none. */
+  stillHeldBy(job: MappedJob): Promise<string | undefined>;
+  /** Issues the job's certificate, or returns the one that it has. */
+  certify(job: MappedJob, assessment: Assessment): Promise<{ verdict: 'erased' | 'incomplete'; problems: string[] }>;
+}
+
+export type Change = Partial<Job> & Pick<Job, 'action'>;
+export type Wait = { waitingFor: string[]; nodes: NodeProgress[]; until?: number };
+
+const TRUNCATED = 'a file was truncated while the job ran, which frees its tail without an overwrite';
+
+/**
+ * Does what follows an open job's latest step, and returns the next step or what it waits for. What cannot be taken
+ * back (`destroy`, `handBack`) follows only a step that is already stored, and is safe to repeat.
+ */
+export async function advance(job: Job, ports: LeaderPorts): Promise<Change | Wait> {
+  if (job.stop) {
+    await ports.handBack(job);
+    return { action: 'close', verdict: job.stop };
+  }
+  const cancellation = job.committedAt ? undefined : await cancellationOf(job, ports);
+  if (cancellation) return cancellation;
+  if (!isMapped(job)) return mapFirst(job, ports);
+  return job.deletedAt ? awaitErasure(job, ports) : awaitPins(job, ports);
+}
+
+async function mapFirst(job: Job, ports: LeaderPorts): Promise<Change | Wait> {
+  if (!(await ports.secure(job))) return stopped('cancelled', `${job.owner} took the files back`);
+  const contents = await ports.inspect(job);
+  if ('refusal' in contents) return stopped('refused', contents.refusal);
+  if (contents.openFiles > 0) return { waitingFor: [openFiles(contents)], nodes: [] };
+  const nothing = { holders: { storages: {}, withoutAgent: [] }, blocks: [] };
+  return (await remap(job, nothing, contents, await ports.roster(), ports))!;
+}
+
+async function awaitPins(job: MappedJob, ports: LeaderPorts): Promise<Change | Wait> {
+  const { roster, assessment } = await assess(job, ports);
+  const { nodes, answers } = assessment;
+  if (assessment.waitingFor.length > 0) return { waitingFor: assessment.waitingFor, nodes };
+  const until = Date.parse(job.notBefore);
+  if (!job.committedAt && ports.now() < until) {
+    return job.pinnedAt
+      ? { waitingFor: [`the undo window to end at ${job.notBefore}`], nodes, until }
+      : { action: 'pinned', pinnedAt: timeOf(ports) };
+  }
+
+  // Replicas may have moved, and files grown, since the nodes searched.
+  const contents = await ports.inspect(job);
+  if ('refusal' in contents)
+    return job.committedAt
+      ? { waitingFor: [`an administrator: ${contents.refusal}`], nodes }
+      : stopped('refused', contents.refusal);
+  if (contents.openFiles > 0) return { waitingFor: [openFiles(contents)], nodes };
+  const newRound = await remap(job, await ports.blockList(job.map), contents, roster, ports);
+  if (newRound) return newRound;
+  const unpinned = unpinnedVolumes(job, contents.storages, answers, roster);
+  if (unpinned.length > 0) return { waitingFor: unpinned, nodes };
+
+  if (job.committedAt) return destroy(job, ports);
+  // Asked again after the clock was read, so that a request made inside the undo window always wins.
+  return (
+    (await cancellationOf(job, ports)) ?? {
+      action: 'commit',
+      committedAt: timeOf(ports),
+      pinnedAt: job.pinnedAt ?? timeOf(ports),
+    }
+  );
+}
+
+/** The step after `commit`. Only the leader that has just compared the maps and committed may skip `advance` for it. */
+export async function destroy(job: Job, ports: LeaderPorts): Promise<Change> {
+  await ports.destroy(job);
+  return { action: 'delete', deletedAt: timeOf(ports), round: { number: job.step + 1, kind: 'erase' } };
+}
+
+async function awaitErasure(job: MappedJob, ports: LeaderPorts): Promise<Change | Wait> {
+  const holder = job.forgottenAt ? undefined : await ports.stillHeldBy(job);
+  if (!job.forgottenAt && holder === undefined) return { action: 'forgotten', forgottenAt: timeOf(ports) };
+  const { assessment } = await assess(job, ports);
+  const waitingFor = holder === undefined ? assessment.waitingFor : [holder];
+  if (waitingFor.length > 0) return { waitingFor, nodes: assessment.nodes };
+
+  // A replica that was on its way between two nodes can escape both their searches, but not one made after both.
+  const erasedPins = total(
+    assessment.answers.flatMap(({ volumes }) => volumes),
+    'pins',
+  );
+  if (job.round.kind !== 'confirm' || erasedPins !== job.erasedPins) {
+    return { action: 'confirm', erasedPins, round: { number: job.step + 1, kind: 'confirm' } };
+  }
+  const { verdict, problems } = await ports.certify(job, assessment);
+  return { action: 'close', verdict, problems };
+}
+
+/** A new round of pinning, unless the job has had one for everything in `contents`. */
+async function remap(
+  job: Job,
+  known: BlockList,
+  contents: Contents,
+  roster: Roster,
+  ports: LeaderPorts,
+): Promise<Change | undefined> {
+  const { blocks, hasNews, wasTruncated } = mergeBlocks(known.blocks, contents.blocks);
+  if (job.map && !hasNews) return undefined;
+  const withoutAgent = roster.members.flatMap(({ id, registration }) => (registration ? [] : id));
+  const holders = {
+    storages: { ...known.holders.storages, ...Object.fromEntries(contents.storages) },
+    withoutAgent: [...new Set([...known.holders.withoutAgent, ...withoutAgent])],
+  };
+  const { files, bytes, sampleIds } = contents;
+  const age = ageOf(smaller(job.map?.age.fileId, contents.oldestFileId), blocks);
+  return {
+    action: 'map',
+    map: {
+      ...(await ports.writeBlockList({ holders, blocks })),
+      files,
+      bytes,
+      blocks: contents.blocks.length,
+      age,
+      sampleIds,
+    },
+    round: { number: job.step + 1, kind: 'pin' },
+    problems: wasTruncated ? [...new Set([...job.problems, TRUNCATED])] : job.problems,
+  };
+}
+
+/** The roster is read last, so that it includes every node that was there when the reports were made. */
+async function assess(job: MappedJob, ports: LeaderPorts): Promise<{ roster: Roster; assessment: Assessment }> {
+  const reports = await ports.reports();
+  const roster = await ports.roster();
+  return { roster, assessment: assessRound(job, await ports.holders(job.map), reports, roster) };
+}
+
+async function cancellationOf(job: Job, ports: LeaderPorts): Promise<Change | undefined> {
+  const user = await ports.cancelledBy(job);
+  return user === undefined ? undefined : stopped('cancelled', `${user} cancelled it`);
+}
+
+function stopped(stop: 'cancelled' | 'refused', why: string): Change {
+  return { action: 'stop', stop, round: undefined, problems: [why] };
+}
+
+function openFiles({ openFiles }: Contents): string {
+  return `${counted(openFiles, 'file')} open for writing to be closed`;
+}
+
+function timeOf(ports: LeaderPorts): string {
+  return new Date(ports.now()).toISOString();
+}

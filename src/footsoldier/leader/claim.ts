@@ -1,0 +1,121 @@
+import pMap from 'p-map';
+import { hasCode, ignoring, KrangError, messageOf } from '../../base/errors.js';
+import type { Log } from '../../base/log.js';
+import { now } from '../../base/stored.js';
+import { takeInventory } from '../../coord/inventory.js';
+import { JobFolder } from '../../coord/job-folder.js';
+import type { Job, Part } from '../../coord/job.js';
+import { LIMITS, type Order, pathsOf, type Request, requestSchema, zonesOf } from '../../coord/request.js';
+import { REQUEST_FILE, siteOf, type StagingEntry, stagingPath } from '../../coord/staging.js';
+import type { Store } from '../../coord/store.js';
+import { inodePath } from '../../hdfs/paths.js';
+import type { Entry } from '../../hdfs/walk.js';
+
+/**
+ * Opens a job for a submitted folder, or records one that was withdrawn before any agent saw it. The owner is whom
+ * HDFS says the entry belongs to. Nothing is moved yet, and nothing that is learnt here is trusted to stay true.
+ */
+export async function claim(store: Store, entry: StagingEntry, leader: string, log: Log): Promise<void> {
+  const { hdfs } = store;
+  const existing = await JobFolder.find(store, entry.id);
+  if (!existing) await open(store, entry, leader, log);
+  if (entry.kind === 'withdrawn') await hdfs.remove(entry.path, { recursive: false });
+  else if (existing?.isClosed)
+    await hdfs.rename(entry.path, stagingPath(siteOf(store), entry.id, 'returned')).catch(ignoring('NOT_FOUND'));
+}
+
+async function open(store: Store, entry: StagingEntry, leader: string, log: Log): Promise<void> {
+  const { id, status, kind } = entry;
+  const at = now();
+  const parts: Part[] = kind === 'submitted' ? [{ folderId: status.fileId }] : [];
+  const job: Job = {
+    id,
+    step: 1,
+    action: 'claim',
+    at,
+    by: leader,
+    owner: status.owner,
+    requestedAt: at,
+    claimedAt: at,
+    notBefore: at,
+    parts,
+    problems: [],
+  };
+  const order: Order = { paths: [], approvedFolders: [], isSuperuser: status.owner === (await store.owner()) };
+  try {
+    const { request, writtenAt } = await readRequest(store, entry);
+    job.reason = request.reason;
+    job.requestedAt = new Date(writtenAt).toISOString();
+    if (request.delayMs > 0) job.notBefore = new Date(writtenAt + request.delayMs).toISOString();
+    order.paths = pathsOf(request);
+    if (kind === 'withdrawn') Object.assign(job, { stop: 'cancelled', problems: [`${job.owner} cancelled it`] });
+    else parts.push(...(await zonePartsOf(store, job, request)));
+    if (request.hasForeignFolders && !order.isSuperuser && !job.stop)
+      Object.assign(order, await askNameNode(store, job));
+  } catch (error) {
+    if (!hasCode(error, 'REFUSED', 'DAMAGED', 'DENIED', 'NOT_FOUND')) throw error;
+    // A client that is taking its folder back leaves a record of its own.
+    if (!(await store.hdfs.status(entry.path))) return;
+    Object.assign(job, { stop: 'refused', problems: [messageOf(error)] });
+  }
+  const aclFailure = await new JobFolder(store, id).create(job, order);
+  log.info(`job ${id}: claimed for ${job.owner}${job.reason ? `, reason: ${job.reason}` : ''}`);
+  if (aclFailure) log.warning(`job ${id}: ${job.owner} cannot be given the right to read it: ${aclFailure}`);
+}
+
+async function readRequest(
+  store: Store,
+  { id, kind, status }: StagingEntry,
+): Promise<{ request: Request; writtenAt: number }> {
+  const file = kind === 'withdrawn' ? status : await store.hdfs.status(`${inodePath(status.fileId)}/${REQUEST_FILE}`);
+  // The agent can read any file, and an error message would quote it.
+  if (file?.type !== 'FILE' || file.owner !== status.owner)
+    throw refusal(`its folder holds no ${REQUEST_FILE} of ${status.owner}`);
+  if (file.length > LIMITS.requestBytes)
+    throw refusal(`its ${REQUEST_FILE} is larger than ${LIMITS.requestBytes} bytes`);
+  const request = await store.read(inodePath(file.fileId), requestSchema);
+  if (request.id !== id || request.owner !== status.owner)
+    throw refusal(`its request is not that of ${status.owner} for this job`);
+  return { request, writtenAt: Math.max(0, Math.min(file.modificationTime, Date.now())) };
+}
+
+async function zonePartsOf(store: Store, { id, owner }: Job, request: Request): Promise<Part[]> {
+  const zones = zonesOf(request);
+  if (zones.length > LIMITS.zones) throw refusal(`it spans more than ${LIMITS.zones} encryption zones`);
+  return pMap(
+    zones,
+    async (zone) => {
+      if (!(await store.hdfs.status(store.path('zones', zone))))
+        throw refusal('it names an encryption zone that krang init --zone has not prepared');
+      const folder = await store.hdfs.status(stagingPath(siteOf(store, zone), id, 'submitted'));
+      if (folder?.owner !== owner) throw refusal(`an encryption zone holds no folder of ${owner} for it`);
+      return { zone, folderId: folder.fileId };
+    },
+    { concurrency: 4 },
+  );
+}
+
+/** Asked now, while the user can still reach the folders: once they are in the vault, the answer is always no. */
+async function askNameNode(store: Store, { owner, parts }: Job): Promise<Omit<Order, 'paths'>> {
+  const { hdfs } = store;
+  if (!(await hdfs.mayAccess(store.root, 'r-x', owner))) {
+    throw refusal(
+      `it holds folders of other owners, and the agents may not ask the NameNode about ${owner}'s rights; let their user impersonate (hadoop.proxyuser.*)`,
+    );
+  }
+  if (await hdfs.mayAccess(store.path('vault'), 'rwx', owner)) return { approvedFolders: [], isSuperuser: true };
+  const roots: Entry[] = [];
+  for (const path of parts.map(({ folderId }) => inodePath(folderId))) {
+    const status = await hdfs.status(path);
+    if (status) roots.push({ path, status });
+  }
+  const ids = (await takeInventory(hdfs, roots, owner, 3 * parts.length)).foreignFolders.map(
+    ({ status }) => status.fileId,
+  );
+  const answers = await pMap(ids, (id) => hdfs.mayAccess(inodePath(id), 'rwx', owner), { concurrency: 8 });
+  return { approvedFolders: ids.filter((_, index) => answers[index]), isSuperuser: false };
+}
+
+function refusal(why: string): KrangError {
+  return new KrangError('REFUSED', why);
+}

@@ -1,0 +1,133 @@
+import pMap from 'p-map';
+import { hasCode, ignoring, KrangError, messageOf } from '../../base/errors.js';
+import { smaller } from '../../coord/age.js';
+import { type Inventory, takeInventory, tooLarge } from '../../coord/inventory.js';
+import type { Job, Part } from '../../coord/job.js';
+import { LIMITS, type Order } from '../../coord/request.js';
+import { DATA_FOLDER, REQUEST_FILE, siteOf, stagingPath } from '../../coord/staging.js';
+import type { Store } from '../../coord/store.js';
+import { emptyBlockMap } from '../../hdfs/fsck-report.js';
+import { mapBlocks } from '../../hdfs/fsck.js';
+import type { Entry } from '../../hdfs/walk.js';
+import type { Contents } from './advance.js';
+
+type Place = 'staging' | 'vault' | 'doomed';
+
+const SAMPLE_IDS = 50;
+
+/**
+ * Handles a job's folders, which hold the user's files. A folder is known by its inode id, and goes only to places
+ * that follow from the job's id: no path that a request names is ever renamed to or deleted.
+ */
+export class Custody {
+  constructor(
+    readonly store: Store,
+    readonly pool: string,
+  ) {}
+
+  async secure(job: Job): Promise<boolean> {
+    for (const part of job.parts) {
+      await this.#move(job, part, 'staging', this.#pathOf(job, part, 'vault'));
+      if (!(await this.#find(job, part, 'vault'))) return false;
+    }
+    return true;
+  }
+
+  async inspect(job: Job, order: Order): Promise<Contents | { refusal: string }> {
+    try {
+      return await this.#contents(job, order);
+    } catch (error) {
+      if (hasCode(error, 'REFUSED')) return { refusal: messageOf(error) };
+      throw error;
+    }
+  }
+
+  /** Handing back begins with a rename from the same place, so only one of the two can ever have a folder. */
+  async destroy(job: Job): Promise<void> {
+    for (const part of job.parts) {
+      await this.#move(job, part, 'vault', this.#pathOf(job, part, 'doomed'));
+      const doomed = await this.#find(job, part, 'doomed');
+      if (doomed) await this.store.hdfs.remove(doomed.path, { recursive: true });
+    }
+  }
+
+  /** The store's own part goes last: when the user sees that one, all are back. */
+  async handBack(job: Job): Promise<void> {
+    for (const part of job.parts.toReversed()) {
+      for (const place of ['staging', 'vault'] as const) {
+        await this.#move(job, part, place, stagingPath(siteOf(this.store, part.zone), job.id, 'returned'));
+      }
+    }
+  }
+
+  async #contents(job: Job, order: Order): Promise<Contents> {
+    const { hdfs } = this.store;
+    const roots: Entry[] = [];
+    for (const part of job.parts) {
+      const folder = (await this.#find(job, part, 'vault')) ?? (await this.#find(job, part, 'doomed'));
+      // After the commit, a leader may have deleted it and died before it could say so.
+      if (!folder && !job.committedAt) throw new KrangError('REFUSED', 'its folder is no longer in the vault');
+      if (folder) roots.push(await this.#dataOf(job, folder));
+    }
+    const inventory = await takeInventory(hdfs, roots, job.owner, roots.length);
+    if (!order.isSuperuser) confirmRights(job, order, inventory);
+
+    const map = emptyBlockMap();
+    // For a single file, fsck prints the path that it was given in place of the name.
+    const targets = inventory.hasOddNames ? inventory.fileIds : roots.map(({ status }) => status.fileId);
+    await pMap(targets, (id) => mapBlocks(hdfs.namenodes, id, this.pool, map, LIMITS.blocks), { concurrency: 8 });
+    if (map.blocks.length > LIMITS.blocks) throw tooLarge('blocks', LIMITS.blocks);
+    if (map.openFiles === 0 && (map.files !== inventory.fileIds.length || map.bytes !== inventory.bytes)) {
+      const listed = `${inventory.fileIds.length} files of ${inventory.bytes} bytes`;
+      throw new KrangError(
+        'HDFS_FAILED',
+        `fsck reports ${map.files} files of ${map.bytes} bytes, and a listing ${listed}`,
+      );
+    }
+    const sampleIds = [...job.parts.map(({ folderId }) => folderId), ...inventory.topIds.slice(0, SAMPLE_IDS)];
+    return { ...map, oldestFileId: inventory.fileIds.reduce<string | undefined>(smaller, undefined), sampleIds };
+  }
+
+  /** A rename keeps ownership, so a folder that others could write to may hold what they, not its owner, put there. */
+  async #dataOf({ owner }: Job, { path, status }: Entry): Promise<Entry> {
+    if (status.owner !== owner || status.permission !== '700' || status.aclBit) {
+      throw new KrangError('REFUSED', `its folder must belong to ${owner}, with mode 700 and no ACL`);
+    }
+    const entries = status.childrenNum <= 2 ? await this.store.hdfs.list(path) : [];
+    const data = entries.find(({ pathSuffix, type }) => pathSuffix === DATA_FOLDER && type === 'DIRECTORY');
+    if (
+      !data ||
+      entries.some((entry) => entry !== data && (entry.pathSuffix !== REQUEST_FILE || entry.type !== 'FILE'))
+    ) {
+      throw new KrangError('REFUSED', `its folder must hold ${DATA_FOLDER}/, ${REQUEST_FILE} and nothing else`);
+    }
+    return { path: `${path}/${DATA_FOLDER}`, status: data };
+  }
+
+  async #move(job: Job, part: Part, from: Place, destination: string): Promise<void> {
+    const folder = await this.#find(job, part, from);
+    if (folder) await this.store.hdfs.rename(folder.path, destination).catch(ignoring('NOT_FOUND'));
+  }
+
+  async #find(job: Job, part: Part, place: Place): Promise<Entry | undefined> {
+    const path = this.#pathOf(job, part, place);
+    const status = await this.store.hdfs.status(path);
+    return status?.fileId === part.folderId ? { path, status } : undefined;
+  }
+
+  #pathOf({ id }: Job, { zone, folderId }: Part, place: Place): string {
+    const site = siteOf(this.store, zone);
+    return place === 'staging'
+      ? stagingPath(site, id, 'submitted')
+      : `${site.vault}/${id}.${folderId}${place === 'doomed' ? '.doomed' : ''}`;
+  }
+}
+
+function confirmRights({ owner }: Job, order: Order, { foreignFolders, stickyEntry }: Inventory): void {
+  const approved = new Set(order.approvedFolders);
+  const denied = foreignFolders.find(({ status }) => !approved.has(status.fileId));
+  // No name is given: the folder may lie where the user has no right to look.
+  if (denied) throw new KrangError('REFUSED', `${owner} may not delete a folder of ${denied.status.owner} in it`);
+  if (stickyEntry)
+    throw new KrangError('REFUSED', `a sticky bit keeps ${owner} from deleting a file of another user in it`);
+}

@@ -1,0 +1,32 @@
+import type { Job } from '../../coord/job.js';
+import { advance, destroy, type LeaderPorts, type Wait } from './advance.js';
+
+export interface StepPorts {
+  leader: string;
+  holdsLease(): Promise<boolean>;
+  latest(): Promise<Job>;
+  /** Returns false if another leader took this step first. */
+  append(job: Job): Promise<boolean>;
+}
+
+/** Takes steps until the job is closed or has to wait. Returns nothing if the lease is lost on the way. */
+export async function drive(ports: LeaderPorts & StepPorts): Promise<{ job: Job; wait?: Wait } | undefined> {
+  let job = await ports.latest();
+  let hasJustCommitted = false;
+  while (!job.verdict) {
+    if (!(await ports.holdsLease())) return undefined;
+    const outcome = await (hasJustCommitted ? destroy(job, ports) : advance(job, ports));
+    if ('waitingFor' in outcome) return { job, wait: outcome };
+    const next: Job = {
+      ...job,
+      ...outcome,
+      step: job.step + 1,
+      at: new Date(ports.now()).toISOString(),
+      by: ports.leader,
+    };
+    const isTaken = await ports.append(next);
+    hasJustCommitted = isTaken && next.action === 'commit';
+    job = isTaken ? next : await ports.latest();
+  }
+  return { job };
+}

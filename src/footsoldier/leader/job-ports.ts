@@ -1,0 +1,104 @@
+import { now } from '../../base/stored.js';
+import { counted, formatBytes, someOf } from '../../base/text.js';
+import { draftCertificate } from '../../certificate/certificate.js';
+import { appendToChain } from '../../certificate/chain.js';
+import type { Holders } from '../../coord/block-list.js';
+import type { JobFolder } from '../../coord/job-folder.js';
+import type { Job, MappedJob } from '../../coord/job.js';
+import { listStaging } from '../../coord/staging.js';
+import { areForgotten } from '../../hdfs/fsck.js';
+import { snapshotsHolding, snapshottableFolders } from '../../hdfs/snapshots.js';
+import type { Cluster } from '../cluster.js';
+import type { LeaderPorts } from './advance.js';
+import { Custody } from './custody.js';
+import type { StepPorts } from './drive.js';
+
+const SNAPSHOT_SEARCH_RECHECKS = 5;
+
+/** Connects the leader's logic for one job to the real cluster. */
+export function jobPorts(
+  cluster: Cluster,
+  folder: JobFolder,
+  inTurn: <T>(work: () => Promise<T>) => Promise<T>,
+): LeaderPorts & StepPorts {
+  const { store, signals, log, node, identity, stop } = cluster;
+  const custody = new Custody(store, identity.pool);
+  let holders: { list: string; value: Holders } | undefined;
+  let snapshots: { at: number; names: string[] } | undefined;
+
+  const nameSnapshots = async ({ map }: MappedJob): Promise<string[]> => {
+    if (snapshots && Date.now() - snapshots.at < SNAPSHOT_SEARCH_RECHECKS * cluster.settings.agent.recheck)
+      return snapshots.names;
+    const wanted = map.sampleIds.map((fileId) => ({ fileId }));
+    snapshots = {
+      at: Date.now(),
+      names: await snapshotsHolding(store.hdfs, await snapshottableFolders(store.hdfs), wanted),
+    };
+    return snapshots.names;
+  };
+
+  return {
+    leader: node.name,
+    now: Date.now,
+    holdsLease: async () => !stop.aborted && (await signals.holdsLease()),
+    latest: () => folder.latest(),
+    roster: () => cluster.register.roster(),
+    reports: () => folder.reports(),
+    blockList: (map) => folder.blockList(map),
+    writeBlockList: (list) => folder.writeBlockList(list),
+    secure: (job) => custody.secure(job),
+    inspect: (job) => inTurn(async () => custody.inspect(job, await folder.order())),
+    destroy: (job) => custody.destroy(job),
+    handBack: (job) => custody.handBack(job),
+
+    async append(job) {
+      if (!(await folder.append(job))) return false;
+      log[job.verdict === 'incomplete' || job.verdict === 'refused' ? 'warning' : 'info'](
+        `job ${job.id}: ${describeStep(job)}`,
+      );
+      if (['map', 'delete', 'forgotten', 'confirm'].includes(job.action)) await signals.ring('nodes');
+      return true;
+    },
+
+    async holders(map) {
+      if (holders?.list !== map.list) holders = { list: map.list, value: (await folder.blockList(map)).holders };
+      return holders.value;
+    },
+
+    async cancelledBy({ id, owner }) {
+      const requests = (await listStaging(store)).filter((entry) => entry.id === id && entry.kind === 'cancel');
+      // Only a superuser can give a file to the store's owner, which is how any superuser proves to be one.
+      const allowed = requests.length > 0 ? [owner, await store.owner()] : [];
+      return allowed.find((user) => requests.some(({ status }) => status.owner === user));
+    },
+
+    async stillHeldBy(job) {
+      const ids = (await folder.blockList(job.map)).blocks.map(({ id }) => id);
+      if (await areForgotten(store.hdfs.namenodes, ids, await folder.ownBlockId())) return undefined;
+      const names = await nameSnapshots(job);
+      if (names.length > 0) return `the deletion of ${names.length > 1 ? 'snapshots' : 'snapshot'} ${someOf(names)}`;
+      return 'the NameNode to let go of blocks that a snapshot or another file still holds';
+    },
+
+    async certify(job, assessment) {
+      const body = draftCertificate(job, assessment, (await folder.order()).paths, identity, now());
+      return inTurn(() => appendToChain(store, body, (content) => cluster.sign('certificate', content)));
+    },
+  };
+}
+
+function describeStep({ action, map, problems, verdict, stop }: Job): string {
+  const why = problems.length > 0 ? `: ${someOf(problems)}` : '';
+  const descriptions: Record<Job['action'], string> = {
+    claim: 'claimed',
+    stop: `stopping as ${stop}${why}`,
+    map: `mapped ${counted(map?.files ?? 0, 'file')}, ${counted(map?.blocks ?? 0, 'block')}, ${formatBytes(map?.bytes ?? 0)}`,
+    pinned: 'pinned on every live node',
+    commit: 'pinned on every live node, and past cancelling',
+    delete: 'deleted from HDFS',
+    forgotten: 'the NameNode knows none of its blocks',
+    confirm: 'all receipts are in; every node searches once more',
+    close: `closed as ${verdict}${why}`,
+  };
+  return descriptions[action];
+}

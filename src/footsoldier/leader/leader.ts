@@ -1,0 +1,124 @@
+import { backOff, Bell, jittered, pause } from '../../base/pace.js';
+import { FailureLog } from '../../base/role.js';
+import { isJobId } from '../../coord/job-id.js';
+import { listStaging } from '../../coord/staging.js';
+import type { Cluster } from '../cluster.js';
+import { claim } from './claim.js';
+import { LedJob } from './led-job.js';
+
+const LEFTOVER_AGE_MS = 24 * 3600_000;
+
+/** Leads all of a nameservice's jobs while this node holds its lease. */
+export class Leader {
+  readonly failures: FailureLog;
+  readonly #bell = new Bell();
+  #queue: Promise<unknown> = Promise.resolve();
+  #hasUnclaimed = false;
+  readonly #onceJobs = new Map<string, LedJob>();
+
+  constructor(readonly cluster: Cluster) {
+    this.failures = new FailureLog(cluster.log);
+  }
+
+  async run(): Promise<void> {
+    const { signals, settings, stop, log, identity } = this.cluster;
+    await signals.listen('lease', this.#bell.ring);
+    while (!stop.aborted) {
+      if (await signals.takeLease()) {
+        log.info(`leading the jobs of ${identity.nameservice}`);
+        await this.failures.attempt('leading', () => this.#lead());
+        // Another node may reach HDFS where this one cannot.
+        await signals.giveUpLease();
+        await pause(jittered(Math.min(settings.agent.recheck, 5000)), stop);
+      } else await this.#bell.sleep(jittered(settings.agent.recheck), stop);
+    }
+  }
+
+  /** One turn for each job, if the lease is free. Returns whether any moved. */
+  async runOnce(): Promise<boolean> {
+    const { signals } = this.cluster;
+    await signals.session.untilUp();
+    if (!(await signals.takeLease())) return false;
+    try {
+      let hasMoved = false;
+      for (const id of await this.#claimAndList()) {
+        const job = this.#onceJobs.get(id) ?? this.#ledJob(id);
+        this.#onceJobs.set(id, job);
+        if ((await job.turn()) !== 'waiting') hasMoved = true;
+      }
+      return hasMoved;
+    } finally {
+      await signals.giveUpLease();
+    }
+  }
+
+  async #lead(): Promise<void> {
+    const { signals, settings, stop } = this.cluster;
+    const term = new AbortController();
+    const running = new Map<string, Promise<void>>();
+    try {
+      await signals.listen('leader', this.#bell.ring);
+      await this.#removeLeftovers();
+      // The last leader may have died between a step and its wake-up.
+      await signals.ring('nodes');
+      for (const start = Date.now(); !stop.aborted && (await signals.holdsLease());) {
+        for (const id of await this.#claimAndList()) {
+          if (!running.has(id))
+            running.set(
+              id,
+              this.#ledJob(id)
+                .run(term.signal)
+                .finally(() => running.delete(id)),
+            );
+        }
+        await this.#bell.sleep(
+          this.#hasUnclaimed ? backOff(start, settings.agent.recheck) : jittered(settings.agent.poll),
+          stop,
+        );
+      }
+    } finally {
+      term.abort();
+      await Promise.all(running.values());
+      await signals.forget('leader');
+    }
+  }
+
+  async #claimAndList(): Promise<string[]> {
+    const { store, node, log } = this.cluster;
+    const list = async (): Promise<string[]> =>
+      (await store.hdfs.list(store.path('jobs'))).map(({ pathSuffix }) => pathSuffix).filter(isJobId);
+    const active = new Set(await list());
+    const due = (await listStaging(store)).filter(
+      ({ id, kind }) => kind === 'withdrawn' || (kind === 'submitted' && !active.has(id)),
+    );
+    this.#hasUnclaimed = false;
+    for (const entry of due) {
+      const isClaimed = await this.failures.attempt(`claiming ${entry.id}`, () =>
+        claim(store, entry, node.name, log).then(() => true),
+      );
+      this.#hasUnclaimed ||= !isClaimed;
+    }
+    return due.length > 0 ? list() : [...active];
+  }
+
+  #ledJob(id: string): LedJob {
+    // Mapping is what takes memory and NameNode time, and the chain has one end: these run for one job at a time.
+    return new LedJob(this.cluster, id, this.failures, (work) => {
+      const result = this.#queue.then(work);
+      this.#queue = result.then(
+        () => undefined,
+        () => undefined,
+      );
+      return result;
+    });
+  }
+
+  /** What killed processes left half written. */
+  async #removeLeftovers(): Promise<void> {
+    const { store } = this.cluster;
+    for (const { pathSuffix, modificationTime } of await store.hdfs.list(store.path('tmp'))) {
+      if (Date.now() - modificationTime > LEFTOVER_AGE_MS)
+        await store.hdfs.remove(store.path('tmp', pathSuffix), { recursive: true });
+    }
+  }
+}

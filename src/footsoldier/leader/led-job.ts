@@ -1,0 +1,97 @@
+import { ignoring, messageOf } from '../../base/errors.js';
+import { backOff, Bell, pause } from '../../base/pace.js';
+import type { FailureLog } from '../../base/role.js';
+import { JobFolder } from '../../coord/job-folder.js';
+import type { Note } from '../../coord/report.js';
+import { listStaging } from '../../coord/staging.js';
+import type { Cluster } from '../cluster.js';
+import type { LeaderPorts, Wait } from './advance.js';
+import { drive, type StepPorts } from './drive.js';
+import { jobPorts } from './job-ports.js';
+
+const MOST_REASONS = 50;
+// Most waits are over before anyone could read about them.
+const QUIET_MS = 700;
+
+/** One job under this node's leadership. Whatever goes wrong with it stops no other. */
+export class LedJob {
+  readonly #folder: JobFolder;
+  readonly #ports: LeaderPorts & StepPorts;
+  readonly #bell = new Bell();
+  #note = '';
+  #step = 0;
+  #stepSince = Date.now();
+  #wait: Wait | undefined;
+
+  constructor(
+    readonly cluster: Cluster,
+    readonly id: string,
+    readonly failures: FailureLog,
+    inTurn: Parameters<typeof jobPorts>[2],
+  ) {
+    this.#folder = new JobFolder(cluster.store, id);
+    this.#ports = jobPorts(cluster, this.#folder, inTurn);
+  }
+
+  /** Returns when the job is closed or the leader's term ends. */
+  async run(term: AbortSignal): Promise<void> {
+    const { signals, settings } = this.cluster;
+    await signals.listen(`job-${this.id}`, this.#bell.ring);
+    while (!term.aborted && (await this.turn(QUIET_MS)) !== 'over') {
+      // Reports arrive node by node. The rest keeps the number of looks at them from growing with the cluster.
+      await pause(2 * (this.#wait?.nodes.length ?? 0), term);
+      const untilDue = (this.#wait?.until ?? Infinity) - Date.now();
+      await this.#bell.sleep(
+        Math.max(0, Math.min(untilDue, backOff(this.#stepSince, settings.agent.recheck, 1000))),
+        term,
+      );
+    }
+    await signals.forget(`job-${this.id}`);
+  }
+
+  async turn(quietMs = 0): Promise<'over' | 'moved' | 'waiting'> {
+    const before = this.#step;
+    const isOver = await this.failures.attempt(`job ${this.id}`, () =>
+      this.#drive(quietMs).catch(async (error: unknown) => {
+        if (!(await this.cluster.store.hdfs.status(this.#folder.path))) return true;
+        const { step } = await this.#folder.latest();
+        await this.#explain({ step, waitingFor: [`a fault to clear: ${messageOf(error)}`], nodes: [] });
+        throw error;
+      }),
+    );
+    if (isOver) return 'over';
+    return this.#step === before ? 'waiting' : 'moved';
+  }
+
+  async #drive(quietMs: number): Promise<boolean> {
+    this.#wait = undefined;
+    const isStale = this.#step === 0 && (await JobFolder.find(this.cluster.store, this.id))?.isClosed;
+    const result = isStale ? { job: undefined, wait: undefined } : await drive(this.#ports);
+    if (!result) return false;
+    if (!result.wait) return this.#archive();
+    const { job, wait } = result;
+    if (job.step !== this.#step) this.#stepSince = Date.now();
+    [this.#step, this.#wait] = [job.step, wait];
+    if (Date.now() - Date.parse(job.at) >= quietMs || Date.now() - this.#stepSince >= quietMs) {
+      await this.#explain({ step: job.step, waitingFor: wait.waitingFor.slice(0, MOST_REASONS), nodes: wait.nodes });
+    }
+    return false;
+  }
+
+  async #explain(note: Note): Promise<void> {
+    if (JSON.stringify(note) === this.#note) return;
+    await this.#folder.writeNote(note);
+    this.#note = JSON.stringify(note);
+  }
+
+  async #archive(): Promise<true> {
+    const { store, signals } = this.cluster;
+    for (const { id, kind, path } of await listStaging(store)) {
+      if (id === this.id && kind === 'cancel')
+        await store.hdfs.remove(path, { recursive: false }).catch(ignoring('HDFS_FAILED'));
+    }
+    await this.#folder.archive();
+    await signals.ring('nodes');
+    return true;
+  }
+}

@@ -1,0 +1,104 @@
+import { isDeepStrictEqual } from 'node:util';
+import { now } from '../../base/stored.js';
+import type { RegisteredVolume, Registration } from '../../coord/roster.js';
+import { readDataNodeAddresses } from '../../hdfs/datanode-config.js';
+import { mediumOf } from '../../volume/fitness.js';
+import { readGaps, readScrub } from '../../volume/gaps.js';
+import { guardModeOf } from '../../volume/guard-mode.js';
+import { backlogOf } from '../../volume/sweep.js';
+import type { Volume, Volumes } from '../../volume/volume.js';
+import type { Cluster } from '../cluster.js';
+import { recordWatermark, watermarkAfter } from './coverage.js';
+
+const POLLS_PER_HEARTBEAT = 6;
+
+/** Keeps the node's entry in the register true. */
+export class Enrolment {
+  #entry: Registration | undefined;
+
+  constructor(readonly cluster: Cluster) {}
+
+  /** Returns true if it has put off news of a gap: on a volume with many, one write for each would flood the NameNode. */
+  async update(volumes: Volumes, watched: ReadonlySet<string>): Promise<boolean> {
+    const { register, node, settings, identity, signals } = this.cluster;
+    const before = this.#entry ?? (await register.read(node.uuid));
+    const present = volumes.present.map((volume) => this.#describe(volume, watched));
+    const addresses = settings.agent.address
+      ? [settings.agent.address]
+      : await readDataNodeAddresses(settings.hdfs.confDir);
+    const entry = {
+      ...node,
+      addresses,
+      seenAt: now(),
+      volumes: [...present, ...absentVolumes(node.uuid, volumes, before)],
+    };
+    const unmarked = volumes.present.flatMap((volume, index) => {
+      const gaps = present[index]!.gaps;
+      return watched.has(volume.storageId) && gaps.length > 0 && !watermarkAfter(volume, identity.pool, gaps)
+        ? { volume, gaps }
+        : [];
+    });
+    await signals.announce(node.uuid);
+
+    const age = before ? Date.now() - Date.parse(before.seenAt) : Infinity;
+    const isSame = (...ignored: string[]): boolean =>
+      isDeepStrictEqual(outline(entry, ignored), outline(before, ignored));
+    const hasNews = unmarked.length > 0 || !isSame();
+    // An agent that has just started may be on a node that was retired while it was away.
+    if (!this.#entry) await this.#reinstate(entry);
+    this.#entry = before;
+    if (age < POLLS_PER_HEARTBEAT * settings.agent.poll && isSame('gaps') && (!hasNews || age < settings.agent.recheck))
+      return hasNews;
+
+    if (!isSame('gaps')) await this.#reinstate(entry);
+    for (const [index, volume] of volumes.present.entries())
+      present[index]!.backlogBytes = (await backlogOf(volume)).bytes;
+    await register.write(entry);
+    const watermark = unmarked.length > 0 ? await register.watermarkOf(node.uuid) : undefined;
+    for (const { volume, gaps } of unmarked) recordWatermark(volume, identity.pool, gaps, watermark!);
+    this.#entry = entry;
+    return false;
+  }
+
+  #describe(volume: Volume, watched: ReadonlySet<string>): RegisteredVolume & Required<Pick<RegisteredVolume, 'gaps'>> {
+    const { storageId, dir } = volume;
+    const mode = guardModeOf(this.cluster.settings.guard, dir);
+    const guard = mode === 'on' && !watched.has(storageId) ? 'not watching' : mode;
+    return {
+      storageId,
+      dir,
+      isPresent: true,
+      medium: mediumOf(dir),
+      guard,
+      gaps: readGaps(volume),
+      scrub: readScrub(volume),
+    };
+  }
+
+  /** A node or volume that is here to be registered can receive new files, so its retirement no longer holds. */
+  async #reinstate({ uuid, addresses, volumes }: Registration): Promise<void> {
+    const ids = [uuid, ...addresses, ...volumes.flatMap(({ storageId, isPresent }) => (isPresent ? storageId : []))];
+    for (const id of await this.cluster.register.reinstate(ids))
+      this.cluster.log.warning(`${id} is in use: its retirement is lifted`);
+  }
+}
+
+/** Every volume that the node ever had and that is not here now, and every folder that should be one. */
+function absentVolumes(
+  uuid: string,
+  { present, absent }: Volumes,
+  before: Registration | undefined,
+): RegisteredVolume[] {
+  const isGone = ({ storageId }: RegisteredVolume): boolean =>
+    !storageId.startsWith(`${uuid}:`) && !present.some((volume) => volume.storageId === storageId);
+  const gone = (before?.volumes ?? [])
+    .filter(isGone)
+    .map(({ storageId, dir, medium }) => ({ storageId, dir, isPresent: false, medium }));
+  const unknown = absent.filter(({ dir }) => !gone.some((volume) => volume.dir === dir));
+  return [...gone, ...unknown.map(({ dir }) => ({ storageId: `${uuid}:${dir}`, dir, isPresent: false }))];
+}
+
+function outline(entry: Registration | undefined, ignored: string[]): unknown {
+  const skipped = ['seenAt', 'backlogBytes', ...ignored];
+  return JSON.parse(JSON.stringify(entry ?? {}, (key, value: unknown) => (skipped.includes(key) ? undefined : value)));
+}

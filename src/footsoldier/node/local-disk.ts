@@ -1,0 +1,93 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { breathe } from '../../base/pace.js';
+import { namesIn, readRecord, removeRecord, writeRecord } from '../../volume/files.js';
+import { mediumOf } from '../../volume/fitness.js';
+import { ReplicaFinder } from '../../volume/layout.js';
+import { heldPinsOf, type Pin, pinFile, type PinStatus, releasedPins, settlePin } from '../../volume/pins.js';
+import { receiptsSince } from '../../volume/receipts.js';
+import { readShredderStatus } from '../../volume/shredder-status.js';
+import { confirmPresent, type Volume } from '../../volume/volume.js';
+import { doubtAboutEarlierCopies } from './coverage.js';
+import type { Disk } from './volume-search.js';
+
+const names = z.array(z.string());
+const trailSchema = z.strictObject({ deletedAt: z.number().optional(), pins: names, found: names, escaped: names });
+const PIN_ATTEMPTS = 3;
+
+/** Connects a job's search to a real volume. */
+export function localDisk(volume: Volume, pool: string, isWatched: () => Promise<boolean>): Disk {
+  const { storageId, dir } = volume;
+  const sameFilesystem = [volume, ...volume.twins];
+  return {
+    storageId,
+    dir,
+    pool,
+    now: Date.now,
+    medium: () => mediumOf(dir),
+    pinReplicas: (replicas) => pinReplicas(volume, pool, replicas),
+    heldPinsOf: (blockIds) => heldPinsOf(volume, pool, blockIds),
+    releasedPins: () => releasedPins(volume, pool),
+    settle: (pin) =>
+      sameFilesystem.reduce<PinStatus | undefined>((status, one) => status ?? settlePin(one, pin), undefined),
+    readTrail: (job) => readRecord(volume, trailFile(pool, job), trailSchema),
+    writeTrail: (job, trail) => writeRecord(volume, trailFile(pool, job), trail),
+    confirmPresent: () => confirmPresent(volume),
+    isUpgrading: () =>
+      namesIn(join(dir, 'current', pool)).some((name) =>
+        ['previous', 'trash', 'RollingUpgradeInProgress'].includes(name),
+      ),
+    shredderStatus: () => readShredderStatus(volume),
+    doubtAboutEarlierCopies: async (job) => doubtAboutEarlierCopies(volume, pool, job.map.age, await isWatched()),
+    async *receiptsSince(time) {
+      for (const one of sameFilesystem) {
+        for await (const { method, receipts } of receiptsSince(one, new Date(time).toISOString())) {
+          for (const receipt of receipts) yield { receipt, method, isOwn: one === volume };
+        }
+      }
+    },
+  };
+}
+
+/** The ids of the jobs that have a trail on the volume. */
+export function trailsOn(volume: Volume, pool?: string): string[] {
+  const pools = pool === undefined ? namesIn(join(volume.home, 'jobs')) : [pool];
+  return pools.flatMap((one) => namesIn(join(volume.home, 'jobs', one))).map((name) => name.replace(/\.json$/, ''));
+}
+
+export function removeTrail(volume: Volume, pool: string, job: string): void {
+  removeRecord(volume, trailFile(pool, job));
+}
+
+function trailFile(pool: string, job: string): string {
+  return `jobs/${pool}/${job}.json`;
+}
+
+/** A file that moves between being found and being linked is looked for again. */
+async function pinReplicas(
+  volume: Volume,
+  pool: string,
+  replicas: { id: string; stamp: string }[],
+): Promise<{ pins: Pin[]; escaped: string[] }> {
+  const pins: Pin[] = [];
+  let moved = replicas;
+  const slipped = new Set<string>();
+  for (let attempt = 0; attempt < PIN_ATTEMPTS && moved.length > 0; attempt++) {
+    const finder = new ReplicaFinder(volume, pool);
+    const searched = moved;
+    moved = [];
+    for (const replica of searched) {
+      const results = finder.find(replica.id, replica.stamp).map((file) => pinFile(volume, pool, file)?.pin);
+      pins.push(...results.filter((pin) => pin !== undefined));
+      if (results.includes(undefined)) {
+        moved.push(replica);
+        slipped.add(replica.id);
+      }
+      await breathe();
+    }
+  }
+  // What slipped away is safe if the guard, or an earlier search, has a pin on it.
+  const covering = slipped.size > 0 ? [...heldPinsOf(volume, pool, slipped), ...releasedPins(volume, pool)] : [];
+  for (const { blockId, isMeta } of covering) if (!isMeta) slipped.delete(blockId);
+  return { pins, escaped: [...slipped] };
+}

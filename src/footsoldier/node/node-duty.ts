@@ -1,0 +1,143 @@
+import { backOff, Bell, jittered, pause } from '../../base/pace.js';
+import { FailureLog } from '../../base/role.js';
+import { dayAt, dayOf, isJobId } from '../../coord/job-id.js';
+import { guardModeOf } from '../../volume/guard-mode.js';
+import { removeReceiptsBefore } from '../../volume/receipts.js';
+import { dropHeldPins } from '../../volume/sweep.js';
+import { isInService, type Volume, type Volumes } from '../../volume/volume.js';
+import type { Cluster } from '../cluster.js';
+import { BlockReportTrigger } from './block-report.js';
+import { Enrolment } from './enrolment.js';
+import { localDisk, removeTrail, trailsOn } from './local-disk.js';
+import { NodeJob } from './node-job.js';
+
+export interface LocalNode {
+  volumes(): Volumes;
+  /** The storage ids that the guard watches, once it has dealt with every event so far. */
+  watched(): Promise<ReadonlySet<string>>;
+}
+
+const RECEIPT_RETENTION_MS = 90 * 24 * 3600_000;
+
+/** What every Foot Soldier does for a nameservice: stay registered, and answer each job's rounds. */
+export class NodeDuty {
+  readonly failures: FailureLog;
+  readonly bell = new Bell();
+  readonly #jobs = new Map<string, NodeJob>();
+  readonly #enrolment: Enrolment;
+  readonly #blockReport: BlockReportTrigger;
+  #triggering: Promise<unknown> | undefined;
+  #isListStale = true;
+  #polledAt = 0;
+
+  constructor(
+    readonly cluster: Cluster,
+    readonly node: LocalNode,
+  ) {
+    this.failures = new FailureLog(cluster.log);
+    this.#enrolment = new Enrolment(cluster);
+    this.#blockReport = new BlockReportTrigger(cluster);
+  }
+
+  /** `onPinned` is called once the node has tried to pin the replicas of every open job. */
+  async run(onPinned: () => void): Promise<void> {
+    const { signals, settings, stop } = this.cluster;
+    await signals.listen('nodes', () => {
+      this.#isListStale = true;
+      this.bell.ring();
+    });
+    for (let calmAt = Date.now(); !stop.aborted;) {
+      const start = Date.now();
+      const result = await this.failures.attempt('jobs', () => this.#pass(false));
+      onPinned();
+      if (result && !result.hasUnfinished) calmAt = Date.now();
+      const busy = [...this.#jobs.values()].flatMap(({ isBusy, changedAt }) => (isBusy ? changedAt : []));
+      const since = Math.max(...busy, result && !result.hasUnfinished ? -Infinity : calmAt);
+      // Following a large job's pins, or a flood of wake-ups, must not take all of a core.
+      await pause(Math.min(Date.now() - start, 1000) + 20, stop);
+      await this.bell.sleep(
+        since === -Infinity ? jittered(settings.agent.poll) : backOff(since, settings.agent.recheck),
+        stop,
+      );
+    }
+    await this.#triggering;
+  }
+
+  async runOnce(): Promise<boolean> {
+    this.#isListStale = true;
+    const { hasReported } = await this.#pass(true);
+    await this.#triggering;
+    return hasReported;
+  }
+
+  async #pass(isEager: boolean): Promise<{ hasReported: boolean; hasUnfinished: boolean }> {
+    const volumes = this.node.volumes();
+    const isPutOff = await this.failures.attempt('register', async () =>
+      this.#enrolment.update(volumes, await this.node.watched()),
+    );
+    const isPoll = Date.now() - this.#polledAt > this.cluster.settings.agent.poll / 2;
+    if (isPoll || this.#isListStale) await this.#list(volumes.present, isPoll);
+    let hasReported = false;
+    let hasUnfinished = isPutOff !== false || this.#isListStale;
+    for (const [id, job] of this.#jobs) {
+      const hasWritten = await this.failures.attempt(`job ${id}`, () => job.answer(volumes, isEager));
+      hasReported ||= hasWritten === true;
+      if (hasWritten === undefined) this.#isListStale = hasUnfinished = true;
+    }
+    const orphaned = [...this.#jobs.values()].flatMap(({ orphanedAt }) => orphanedAt ?? []);
+    const orphanedAt = orphaned.length > 0 && volumes.present.some(isInService) ? Math.min(...orphaned) : undefined;
+    if (!this.#triggering && this.#blockReport.isDue(orphanedAt)) {
+      this.#triggering = this.failures
+        .attempt('block report', () => this.#blockReport.trigger())
+        .finally(() => (this.#triggering = undefined));
+    }
+    return { hasReported, hasUnfinished };
+  }
+
+  async #list(volumes: Volume[], isPoll: boolean): Promise<void> {
+    const { store, identity } = this.cluster;
+    this.#isListStale = false;
+    const listing = await store.hdfs.list(store.path('jobs')).catch((error: unknown) => {
+      this.#isListStale = true;
+      throw error;
+    });
+    const open = new Map(
+      listing.flatMap((status) => (isJobId(status.pathSuffix) ? [[status.pathSuffix, status]] : [])),
+    );
+    for (const id of this.#jobs.keys()) {
+      if (open.has(id)) continue;
+      this.#jobs.delete(id);
+      this.failures.forget(`job ${id}`, `reading job ${id}`);
+    }
+    for (const [id, { fileId, childrenNum, modificationTime }] of open) {
+      const isWatched = (volume: Volume) => async () => (await this.node.watched()).has(volume.storageId);
+      const job =
+        this.#jobs.get(id) ??
+        new NodeJob(this.cluster, id, (volume) => localDisk(volume, identity.pool, isWatched(volume)));
+      this.#jobs.set(id, job);
+      const isRead = await this.failures.attempt(`reading job ${id}`, async () => {
+        await job.refresh(`${fileId} ${childrenNum} ${modificationTime}`);
+        if (isPoll) await job.audit();
+        return true;
+      });
+      this.#isListStale ||= !isRead;
+    }
+    for (const volume of volumes)
+      await this.failures.attempt(volume.dir, () => this.#tidy(volume, new Set(open.keys())));
+    if (isPoll) this.#polledAt = Date.now();
+  }
+
+  async #tidy(volume: Volume, open: Set<string>): Promise<void> {
+    const { settings, identity } = this.cluster;
+    const ended = trailsOn(volume, identity.pool).filter((id) => !open.has(id));
+    if (guardModeOf(settings.guard, volume.dir) !== 'on' && ended.length > 0) {
+      // A cancelled job's pins may serve a later job too, so they go only when no job is open.
+      if (open.size > 0) return;
+      await dropHeldPins(volume, identity.pool);
+    }
+    for (const id of ended) removeTrail(volume, identity.pool, id);
+    const cutOff = Date.now() - RECEIPT_RETENTION_MS;
+    const days = [...open, ...trailsOn(volume)].map(dayOf);
+    if (days.every((day) => day > dayAt(cutOff))) removeReceiptsBefore(volume, new Date(cutOff).toISOString());
+  }
+}

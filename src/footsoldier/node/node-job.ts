@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../base/errors.js';
+import { now } from '../../base/stored.js';
+import { counted, formatBytes } from '../../base/text.js';
+import { JobFolder } from '../../coord/job-folder.js';
+import { isMapped, type Job, type MappedJob } from '../../coord/job.js';
+import { type Report, total } from '../../coord/report.js';
+import type { Block } from '../../hdfs/fsck-report.js';
+import type { Volume, Volumes } from '../../volume/volume.js';
+import type { Cluster } from '../cluster.js';
+import { type Disk, VolumeSearch } from './volume-search.js';
+
+type Answer = Pick<Report, 'round' | 'volumes' | 'absent'>;
+
+const PROGRESS_MS = 2000;
+
+/** This node's share of one job: it answers the job's latest round, and keeps the answer true. */
+export class NodeJob {
+  /** Something is left to look at without being woken. */
+  isBusy = false;
+  changedAt = Date.now();
+  readonly #folder: JobFolder;
+  readonly #searches = new Map<string, VolumeSearch>();
+  #job: Job | undefined;
+  #folderState = '';
+  #answer: Answer | undefined;
+  #reportedAt = 0;
+  #pending = 0;
+
+  constructor(
+    readonly cluster: Cluster,
+    id: string,
+    readonly diskOf: (volume: Volume) => Disk,
+  ) {
+    this.#folder = new JobFolder(cluster.store, id);
+  }
+
+  /** Since when HDFS has kept replicas here that its NameNode no longer knows. */
+  get orphanedAt(): number | undefined {
+    const forgottenAt = this.#job?.forgottenAt;
+    return forgottenAt && [...this.#searches.values()].some(({ held }) => held > 0)
+      ? Date.parse(forgottenAt)
+      : undefined;
+  }
+
+  /** `folderState` changes with every step, so that an unchanged job costs the NameNode nothing. */
+  async refresh(folderState: string): Promise<void> {
+    if (folderState === this.#folderState) return;
+    const job = await this.#folder.latest();
+    if (job.round?.number !== this.#job?.round?.number) {
+      this.#searches.clear();
+      [this.changedAt, this.#reportedAt] = [Date.now(), Date.now()];
+    }
+    [this.#job, this.#folderState] = [job, folderState];
+  }
+
+  /** Returns whether it wrote a report. With `isEager`, progress is reported at once. */
+  async answer(volumes: Volumes, isEager: boolean): Promise<boolean> {
+    const job = this.#job;
+    this.isBusy = job !== undefined && isMapped(job) && !job.verdict;
+    if (!job || !isMapped(job) || job.verdict) return false;
+    const answer = await this.#search(job, volumes);
+    const isDone = answer.volumes.every(({ waitingFor }) => waitingFor.length === 0);
+    const pending = total(answer.volumes, 'pending');
+    if (pending !== this.#pending) [this.#pending, this.changedAt] = [pending, Date.now()];
+    if (isEager) this.#answer ??= await this.#storedAnswer();
+    const isNews = !isDeepStrictEqual(withoutBlanks(answer), this.#answer);
+    const isDue = isNews && (isDone || isEager || Date.now() - this.#reportedAt > PROGRESS_MS);
+    if (isDue) await this.#report(job, answer, isDone);
+    this.isBusy = !isDone || answer.absent.length > volumes.absent.length;
+    return isDue;
+  }
+
+  /** Finds out whether the stored report is still this node's latest, in case it was damaged or replaced. */
+  async audit(): Promise<void> {
+    if (this.#answer) this.#answer = await this.#storedAnswer();
+  }
+
+  async #storedAnswer(): Promise<Answer | undefined> {
+    const report = await this.#folder.report(this.cluster.node.uuid);
+    return report && { round: report.round, volumes: report.volumes, absent: report.absent };
+  }
+
+  async #search(job: MappedJob, { present, absent }: Volumes): Promise<Answer> {
+    const answer: Answer = { round: job.round, volumes: [], absent: [...absent] };
+    let list: Promise<Block[]> | undefined;
+    const blocks = (): Promise<Block[]> => (list ??= this.#folder.blockList(job.map).then(({ blocks }) => blocks));
+    for (const storageId of this.#searches.keys())
+      if (!present.some((volume) => volume.storageId === storageId)) this.#searches.delete(storageId);
+    for (const volume of present) {
+      const search = this.#searches.get(volume.storageId) ?? new VolumeSearch(job, this.diskOf(volume));
+      this.#searches.set(volume.storageId, search);
+      try {
+        answer.volumes.push(await search.evidence(blocks));
+      } catch (error) {
+        // A block list that cannot be read is the job's fault, not the volume's.
+        await list;
+        this.#searches.delete(volume.storageId);
+        answer.absent.push({ dir: volume.dir, reason: messageOf(error) });
+      }
+    }
+    return answer;
+  }
+
+  async #report(job: MappedJob, answer: Answer, isDone: boolean): Promise<void> {
+    const { signals, log } = this.cluster;
+    await this.#folder.writeReport(
+      this.cluster.sign('receipt', { job: job.id, blocksDigest: job.map.digest, at: now(), ...answer }),
+    );
+    [this.#answer, this.#reportedAt] = [withoutBlanks(answer), Date.now()];
+    await signals.ring(`job-${job.id}`);
+    if (!isDone) return;
+    const { volumes } = answer;
+    const erased = `${counted(total(volumes, 'replicas'), 'replica')}, ${formatBytes(total(volumes, 'bytes'))}`;
+    const deeds = {
+      pin: `pinned ${counted(total(volumes, 'pins'), 'block file')}`,
+      erase: `overwritten here: ${erased}`,
+      confirm: 'searched once more',
+    };
+    log.info(`job ${job.id}: ${deeds[job.round.kind]}`);
+    for (const { dir, problems } of volumes)
+      for (const problem of problems) log.error(`job ${job.id}: ${dir}: ${problem}`);
+  }
+}
+
+/** As it reads back from HDFS. */
+function withoutBlanks(answer: Answer): Answer {
+  return JSON.parse(JSON.stringify(answer)) as Answer;
+}

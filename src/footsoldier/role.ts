@@ -1,0 +1,134 @@
+import { isDeepStrictEqual } from 'node:util';
+import { KrangError } from '../base/errors.js';
+import { backOff, pause } from '../base/pace.js';
+import { FailureLog, type Role, type RoleContext } from '../base/role.js';
+import { NodeKey } from '../certificate/keys.js';
+import { requireServers } from '../coord/zookeeper-session.js';
+import { readDataDirs } from '../hdfs/datanode-config.js';
+import { readNameservices } from '../hdfs/nameservices.js';
+import { Hdfs } from '../hdfs/webhdfs.js';
+import { sweepPins } from '../volume/sweep.js';
+import { openVolumes, requireVolumes, type Volume, type Volumes } from '../volume/volume.js';
+import { type Cluster, joinCluster } from './cluster.js';
+import { Guard } from './guard/guard.js';
+import { Leader } from './leader/leader.js';
+import { NodeDuty } from './node/node-duty.js';
+
+interface Duties {
+  cluster: Cluster;
+  leader: Leader;
+  node: NodeDuty;
+}
+
+const REREAD_SETTINGS_MS = 10_000;
+
+/** Guards the local volumes and, for each nameservice, pins and reports for jobs and takes its turn at leading them. */
+export class FootSoldier implements Role {
+  readonly #key: NodeKey;
+  readonly #clients: Hdfs[];
+  readonly #guard: Guard;
+  readonly #failures: FailureLog;
+  readonly #duties = new Map<Hdfs, Duties>();
+  #dataDirs: string[];
+
+  constructor(readonly context: RoleContext) {
+    const { settings, log } = context;
+    this.#dataDirs = readDataDirs(settings.hdfs.confDir);
+    const unknown = Object.keys(settings.guard.volumes).find((dir) => !this.#dataDirs.includes(dir));
+    if (unknown)
+      throw new KrangError('SETTINGS', `guard.volumes: expected one of ${this.#dataDirs.join(', ')}, got ${unknown}`);
+    requireServers(settings.zookeeper);
+    this.#key = new NodeKey(settings.agent.stateDir);
+    this.#clients = readNameservices(settings.hdfs).map(
+      (nameservice) => new Hdfs(nameservice, settings.hdfs, settings.agent.principal),
+    );
+    this.#failures = new FailureLog(log);
+    this.#guard = new Guard(context, this.#dataDirs, () => this.#duties.forEach(({ node }) => node.bell.ring()));
+  }
+
+  /** Ready means that the DataNode may start: what can be pinned is, whether or not HDFS could be reached. */
+  async run(onReady: () => void): Promise<void> {
+    await Promise.race([this.#guard.ended, this.#serveAll(onReady)]);
+  }
+
+  async runOnce(): Promise<boolean> {
+    await Promise.race([this.#guard.ended, this.#guard.untilWalked()]);
+    if (this.#duties.size === 0) await this.#sweep();
+    let hasChanged = false;
+    for (const hdfs of this.#clients) {
+      const { leader, node } = await this.#join(hdfs);
+      // The node's own part needs no ZooKeeper, so it comes first.
+      if (await node.runOnce()) hasChanged = true;
+      if (await leader.runOnce()) hasChanged = true;
+      if (!hasChanged && !(node.failures.isClear && leader.failures.isClear))
+        throw new KrangError('HDFS_FAILED', 'the Foot Soldier could not do all its work; see the log');
+    }
+    return hasChanged;
+  }
+
+  async close(): Promise<void> {
+    for (const { cluster } of this.#duties.values()) cluster.signals.close();
+    await Promise.all([this.#guard.close(), ...this.#clients.map((hdfs) => hdfs.close())]);
+  }
+
+  async #serveAll(onReady: () => void): Promise<void> {
+    await this.#guard.untilWalked();
+    const starting = new Set(this.#clients);
+    const serving = this.#clients.map((hdfs) =>
+      this.#serve(hdfs, () => starting.delete(hdfs) && starting.size === 0 && onReady()),
+    );
+    await Promise.all([...serving, this.#followSettings(), this.#sweep()]);
+  }
+
+  async #serve(hdfs: Hdfs, onPinned: () => void): Promise<void> {
+    const { stop, settings } = this.context;
+    for (const start = Date.now(); !stop.aborted;) {
+      const duties = await this.#failures.attempt(hdfs.namenodes.nameservice.name, () => this.#join(hdfs));
+      if (duties) return void (await Promise.all([duties.node.run(onPinned), duties.leader.run()]));
+      onPinned();
+      await pause(backOff(start, settings.agent.recheck, 1000), stop);
+    }
+  }
+
+  async #join(hdfs: Hdfs): Promise<Duties> {
+    const known = this.#duties.get(hdfs);
+    if (known) return known;
+    const volumes = (): Volumes => openVolumes(this.#dataDirs);
+    const cluster = await joinCluster(this.context, hdfs, nodeUuidOf(requireVolumes(this.#dataDirs)), this.#key);
+    const duties = {
+      cluster,
+      leader: new Leader(cluster),
+      node: new NodeDuty(cluster, { volumes, watched: () => this.#guard.watched() }),
+    };
+    this.#duties.set(hdfs, duties);
+    return duties;
+  }
+
+  /** Releases what HDFS deleted while no guard was there to see it. */
+  async #sweep(): Promise<void> {
+    for (const volume of openVolumes(this.#dataDirs).present)
+      await this.#failures.attempt(volume.dir, () => sweepPins(volume, this.context.stop));
+  }
+
+  /** Disks are added to a running DataNode by editing its settings. */
+  async #followSettings(): Promise<void> {
+    const { stop, settings } = this.context;
+    while (!stop.aborted) {
+      await pause(REREAD_SETTINGS_MS, stop);
+      const dataDirs = await this.#failures.attempt('settings', () =>
+        Promise.resolve(readDataDirs(settings.hdfs.confDir)),
+      );
+      if (dataDirs && !isDeepStrictEqual(dataDirs, this.#dataDirs))
+        this.#guard.setDataDirs((this.#dataDirs = dataDirs));
+    }
+  }
+}
+
+function nodeUuidOf(volumes: Volume[]): string {
+  const uuids = [...new Set(volumes.map(({ nodeUuid }) => nodeUuid))];
+  if (uuids.length === 1) return uuids[0]!;
+  throw new KrangError(
+    'VOLUME',
+    `the data folders belong to several DataNodes (${uuids.join(', ')}); check dfs.datanode.data.dir`,
+  );
+}
