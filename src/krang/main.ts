@@ -1,18 +1,49 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { exitStatusOf, messageOf } from '../base/errors.js';
+import { exitStatusOf, ignoring, messageOf } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
+import { agentCommand } from './agent.js';
+import { cancelCommand } from './cancel.js';
+import { certificateCommand } from './certificate.js';
+import { demoCommand } from './demo.js';
+import { doctorCommand } from './doctor.js';
+import { guardCommand } from './guard.js';
+import { initCommand } from './init.js';
+import { jobsCommand } from './jobs.js';
+import { nodesCommand } from './nodes.js';
 import { inform } from './output.js';
 import { sandboxCommand } from './sandbox.js';
+import { shredCommand } from './shred.js';
+import { statusCommand } from './status.js';
+import { verifyCommand } from './verify.js';
 
 const program = new Command('krang')
   .description('Secure delete for HDFS')
   .version(VERSION)
   .option('--config <file>', 'settings file (default: $KRANG_CONFIG, else /etc/krang/krang.yaml)')
+  .option('--nameservice <name>', 'in a federated cluster (default: that of fs.defaultFS)')
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
-sandboxCommand(program);
+const commands = [
+  shredCommand,
+  statusCommand,
+  jobsCommand,
+  cancelCommand,
+  certificateCommand,
+  verifyCommand,
+  initCommand,
+  agentCommand,
+  doctorCommand,
+  nodesCommand,
+  guardCommand,
+  demoCommand,
+  sandboxCommand,
+];
+for (const addCommand of commands) addCommand(program);
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on('error', ignoring('EPIPE'));
 
 try {
   await program.parseAsync();

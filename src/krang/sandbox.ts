@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
 import type * as Api from '../sandbox/index.js';
+import { interruptibly } from './context.js';
 import { inform, print, printJson } from './output.js';
 
 interface Place {
@@ -56,9 +57,7 @@ function load(): Promise<typeof Api> {
 }
 
 async function bringUp({ json, ...options }: Api.UpOptions & { json?: boolean }): Promise<void> {
-  const interruption = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interruption.abort());
-  const sandbox = await (await load()).up({ ...options, signal: interruption.signal, onProgress: inform });
+  const sandbox = await interruptibly(async (signal) => (await load()).up({ ...options, signal, onProgress: inform }));
   if (json) return printJson(sandbox);
   const variables = Object.entries({ KRANG_CONFIG: sandbox.config, ...sandbox.env });
   inform(`The sandbox is up, with its NameNode at ${sandbox.webhdfs}. To use it:`);

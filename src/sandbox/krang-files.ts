@@ -27,7 +27,7 @@ export function writeKrangFiles(sandbox: Sandbox): void {
       zookeeper: { ...client.zookeeper, sessionTimeout: '10s' },
       agent: {
         stateDir: agent.stateDir,
-        poll: '5s',
+        recheck: '3s',
         blockReportAfter: '10s',
         keytab: kerberos?.users.hdfs.keytab,
         principal: kerberos?.users.hdfs.principal,

@@ -1,0 +1,59 @@
+import { KrangError } from '../base/errors.js';
+import type { RoleContext } from '../base/role.js';
+import { someOf } from '../base/text.js';
+import { trailsOn } from '../footsoldier/node/local-disk.js';
+import { readDataDirs } from '../hdfs/datanode-config.js';
+import { VolumeShredder } from '../shredder/volume-shredder.js';
+import { removeRecord } from '../volume/files.js';
+import { recordGap } from '../volume/gaps.js';
+import { releasedPins } from '../volume/pins.js';
+import { lockRole } from '../volume/role-lock.js';
+import { dropHeldPins, sweepPins } from '../volume/sweep.js';
+import { openVolumes, requireVolumes, type Volume } from '../volume/volume.js';
+import { ROLE_NAMES } from './roles.js';
+
+export interface Release {
+  dir: string;
+  shredded: number;
+  dropped: number;
+  /** Why pins may remain, if they may. */
+  left?: string;
+}
+
+/** Leaves the volumes without pins, window or not. Receipts stay. */
+export async function releaseGuard(context: RoleContext, isForced: boolean): Promise<Release[]> {
+  const { settings } = context;
+  for (const role of ROLE_NAMES) lockRole(settings.agent.stateDir, role);
+  const dataDirs = readDataDirs(settings.hdfs.confDir);
+  const volumes = requireVolumes(dataDirs);
+  const jobs = [...new Set(volumes.flatMap((volume) => trailsOn(volume)))];
+  if (jobs.length > 0 && !isForced) {
+    throw new KrangError(
+      'REFUSED',
+      `jobs that were open when the agent stopped have pins here (${someOf(jobs)}); let the agent finish them, or add --force`,
+    );
+  }
+  const absent = openVolumes(dataDirs).absent.map(({ dir, reason }) => ({
+    dir,
+    shredded: 0,
+    dropped: 0,
+    left: reason,
+  }));
+  return [...(await Promise.all(volumes.map((volume) => release(volume, context)))), ...absent];
+}
+
+async function release(volume: Volume, { settings, log, stop }: RoleContext): Promise<Release> {
+  const shredder = new VolumeShredder(settings, log);
+  recordGap(volume, 'unguarded');
+  await sweepPins(volume, stop);
+  let shredded = await shredder.drain(volume, stop);
+  const dropped = stop.aborted ? 0 : await dropHeldPins(volume);
+  shredded += await shredder.drain(volume, stop);
+  removeRecord(volume, 'reserve');
+  log.info(`${volume.dir}: released by an operator`);
+  const [remaining] = releasedPins(volume);
+  const left = stop.aborted
+    ? 'interrupted'
+    : remaining && (shredder.stuck[remaining.name] ?? 'more were released meanwhile');
+  return { dir: volume.dir, shredded, dropped, left };
+}

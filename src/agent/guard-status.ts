@@ -1,0 +1,40 @@
+import type { Settings } from '../base/settings.js';
+import { readDataDirs } from '../hdfs/datanode-config.js';
+import { type Gap, readGaps, readScrub, type Scrub } from '../volume/gaps.js';
+import { type Forecast, guardModeOf, readForecast } from '../volume/guard-mode.js';
+import { isRoleRunning } from '../volume/role-lock.js';
+import { backlogOf, sweepPins, type Tally } from '../volume/sweep.js';
+import { fullness, requireVolumes } from '../volume/volume.js';
+
+export interface VolumeStatus {
+  dir: string;
+  storageId: string;
+  guard: string;
+  fullness: number;
+  held: Tally;
+  backlog: Tally;
+  gaps: Gap[];
+  scrub?: Scrub;
+  forecast?: Forecast;
+}
+
+export async function guardStatus(settings: Settings): Promise<VolumeStatus[]> {
+  const statuses = [];
+  const volumes = requireVolumes(readDataDirs(settings.hdfs.confDir));
+  const isRunning = isRoleRunning(settings.agent.stateDir, 'footsoldier');
+  for (const volume of volumes) {
+    const mode = guardModeOf(settings.guard, volume.dir);
+    statuses.push({
+      dir: volume.dir,
+      storageId: volume.storageId,
+      guard: mode !== 'off' && !isRunning ? 'not watching' : mode,
+      fullness: fullness(volume),
+      held: await sweepPins(volume),
+      backlog: await backlogOf(volume),
+      gaps: readGaps(volume),
+      scrub: readScrub(volume),
+      forecast: mode === 'report' ? readForecast(volume) : undefined,
+    });
+  }
+  return statuses;
+}

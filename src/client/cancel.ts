@@ -1,0 +1,73 @@
+import { ignoring, KrangError } from '../base/errors.js';
+import { backOff, pause } from '../base/pace.js';
+import { JobFolder } from '../coord/job-folder.js';
+import type { Job } from '../coord/job.js';
+import { siteOf, type StagingEntry, stagingPath } from '../coord/staging.js';
+import type { Client } from './client.js';
+import { restore } from './restore.js';
+import { entriesOf, latestOf, unknownJob } from './lookup.js';
+
+export interface Cancellation {
+  state: 'cancelled' | 'refused';
+  /** Set if the files still wait for their owner's own `krang cancel`. */
+  leftFor?: string;
+}
+
+/** Stops a job that has not been deleted yet, and moves its files back. */
+export async function cancel(
+  client: Client,
+  id: string,
+  { to, timeoutMs }: { to?: string; timeoutMs: number },
+): Promise<Cancellation> {
+  const { hdfs, store } = client;
+  const user = await client.user();
+  let job = await latestOf(client, id);
+  const entries = await entriesOf(client, id, job?.owner);
+  const owner = job?.owner ?? entries[0]?.status.owner;
+  if (owner === undefined) throw unknownJob(id);
+  if (owner !== user && !(await client.isSuperuser()))
+    throw new KrangError('DENIED', `job ${id} belongs to ${owner}; only they or an administrator can cancel it`);
+
+  // A leader takes the folder with a rename too, so exactly one of the two gets it.
+  const waiting = entries.find(({ kind }) => kind === 'submitted' || kind === 'draft');
+  if (waiting) await hdfs.rename(waiting.path, stagingPath(siteOf(store), id, 'returned')).catch(ignoring('NOT_FOUND'));
+  const findReturned = async (): Promise<StagingEntry | undefined> =>
+    (await entriesOf(client, id, owner)).find(({ kind }) => kind === 'returned');
+  if (!(await findReturned()) && (await JobFolder.find(store, id))) job = await askAgents(client, id, timeoutMs);
+
+  const state = job?.stop ?? 'cancelled';
+  const returned = await findReturned();
+  // The request names the paths, and an administrator must not be led to write where its owner may not.
+  if (returned && owner !== user && to === undefined) return { state, leftFor: owner };
+  if (returned) await restore(client, id, returned.path, { to, leavesRecord: job === undefined });
+  await (await client.signals().catch(ignoring('ZOOKEEPER_UNAVAILABLE')))?.ring('leader');
+  return { state };
+}
+
+async function askAgents(client: Client, id: string, timeoutMs: number): Promise<Job> {
+  const { hdfs, store } = client;
+  const start = Date.now();
+  const marker = stagingPath(siteOf(store), id, 'cancel');
+  for (let hasAsked = false; ; hasAsked = true) {
+    const job = (await latestOf(client, id))!;
+    if (hasAsked && (job.committedAt || job.verdict)) await hdfs.remove(marker, { recursive: false });
+    if (job.committedAt)
+      throw new KrangError(
+        'REFUSED',
+        `too late: job ${id} has deleted its files from HDFS, and nothing brings them back`,
+      );
+    if (job.verdict) return job;
+    if (!hasAsked) {
+      await hdfs.makeFolder(marker, '700');
+      if (job.owner !== (await client.user())) await hdfs.setOwner(marker, await store.owner());
+      await (await client.signals().catch(ignoring('ZOOKEEPER_UNAVAILABLE')))?.ring(`job-${id}`);
+    }
+    if (Date.now() - start > timeoutMs) {
+      throw new KrangError(
+        'TIMEOUT',
+        `no agent has handed job ${id} back yet; the request stands, so run krang cancel again once one runs`,
+      );
+    }
+    await pause(backOff(start, 2000));
+  }
+}

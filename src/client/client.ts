@@ -1,0 +1,43 @@
+import type { Settings } from '../base/settings.js';
+import { Signals } from '../coord/signals.js';
+import { Store } from '../coord/store.js';
+import { blockPoolOf } from '../hdfs/jmx.js';
+import type { Nameservice } from '../hdfs/nameservices.js';
+import { Hdfs } from '../hdfs/webhdfs.js';
+
+/** A user's connection to one nameservice, under the user's own identity. */
+export class Client {
+  readonly hdfs: Hdfs;
+  readonly store: Store;
+  #signals: Signals | undefined;
+  #user: string | undefined;
+
+  constructor(
+    readonly settings: Settings,
+    nameservice: Nameservice,
+  ) {
+    this.hdfs = new Hdfs(nameservice, settings.hdfs);
+    this.store = new Store(this.hdfs, settings.store);
+  }
+
+  async user(): Promise<string> {
+    return (this.#user ??= await this.hdfs.user());
+  }
+
+  /** By the NameNode's word: nobody else may enter the vault. */
+  isSuperuser(): Promise<boolean> {
+    return this.hdfs.mayAccess(this.store.path('vault'), 'rwx');
+  }
+
+  /** Throws if ZooKeeper cannot be reached. */
+  async signals(): Promise<Signals> {
+    this.#signals ??= new Signals(this.settings.zookeeper, await blockPoolOf(this.hdfs.namenodes));
+    await this.#signals.session.untilUp();
+    return this.#signals;
+  }
+
+  async close(): Promise<void> {
+    this.#signals?.close();
+    await this.hdfs.close();
+  }
+}

@@ -1,0 +1,47 @@
+import { hasCode, KrangError } from '../base/errors.js';
+import { JobFolder } from '../coord/job-folder.js';
+import type { Job } from '../coord/job.js';
+import { listStaging, type StagingEntry } from '../coord/staging.js';
+import type { Client } from './client.js';
+
+/** Reads from a job's folder, which may move to the closed jobs meanwhile. Returns nothing for an unclaimed job. */
+export async function readJob<Result>(
+  client: Client,
+  id: string,
+  read: (folder: JobFolder) => Promise<Result>,
+): Promise<Result | undefined> {
+  const folder = await JobFolder.find(client.store, id);
+  try {
+    return folder && (await read(folder));
+  } catch (error) {
+    if (hasCode(error, 'DENIED'))
+      throw new KrangError(
+        'DENIED',
+        `job ${id} belongs to another user; only they or an administrator can see or cancel it`,
+      );
+    const closed = new JobFolder(client.store, id, true);
+    if (folder?.isClosed || !(await client.hdfs.status(closed.path))) throw error;
+    return read(closed);
+  }
+}
+
+export function latestOf(client: Client, id: string): Promise<Job | undefined> {
+  return readJob(client, id, (folder) => folder.latest());
+}
+
+/** Anyone can make an entry under any id, so those of the job's owner count or, without a job, the caller's first. */
+export async function entriesOf(client: Client, id: string, owner: string | undefined): Promise<StagingEntry[]> {
+  const entries = (await listStaging(client.store)).filter((entry) => entry.id === id && entry.kind !== 'cancel');
+  const user = await client.user();
+  const wanted = owner ?? (entries.find(({ status }) => status.owner === user) ?? entries[0])?.status.owner;
+  return entries.filter(({ status }) => status.owner === wanted);
+}
+
+export async function knowsJob(client: Client, id: string): Promise<boolean> {
+  if (!(await client.hdfs.status(client.store.root))) return false;
+  return (await entriesOf(client, id, undefined)).length > 0 || (await JobFolder.find(client.store, id)) !== undefined;
+}
+
+export function unknownJob(id: string): KrangError {
+  return new KrangError('NOT_FOUND', `there is no job ${id}; krang jobs lists them`);
+}

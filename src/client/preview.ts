@@ -1,0 +1,85 @@
+import { ignoring } from '../base/errors.js';
+import { counted, someOf } from '../base/text.js';
+import { Register } from '../coord/register.js';
+import type { Member } from '../coord/roster.js';
+import { type BlockMap, emptyBlockMap } from '../hdfs/fsck-report.js';
+import { mapBlocks } from '../hdfs/fsck.js';
+import { blockPoolOf, isUpgrading } from '../hdfs/jmx.js';
+import { snapshotsHolding, snapshottableFolders } from '../hdfs/snapshots.js';
+import type { Client } from './client.js';
+import type { Selection } from './targets.js';
+import { trashCopiesOf } from './trash.js';
+
+export interface Placement {
+  /** The DataNodes that hold replicas or, if that cannot be told cheaply, all of them. */
+  nodes: string[];
+  warnings: string[];
+}
+
+const MOST_FSCK_CALLS = 200;
+
+/** What will keep the job waiting, or outlive it. */
+export async function namespaceWarnings({ hdfs }: Client, { targets, snapshottable }: Selection): Promise<string[]> {
+  const folders = [...new Set([...snapshottable, ...(await snapshottableFolders(hdfs))])];
+  const snapshots = await snapshotsHolding(
+    hdfs,
+    folders,
+    targets.map(({ path, status }) => ({ path, fileId: status.fileId })),
+  );
+  const copies = await trashCopiesOf(
+    hdfs,
+    targets.map(({ path }) => path),
+  );
+  const warnings = snapshots.map(
+    (snapshot) => `snapshot ${snapshot} holds this data: the job will wait until it is deleted`,
+  );
+  if (copies.length > 0)
+    warnings.push(
+      `the Trash has ${counted(copies.length, 'earlier copy', 'earlier copies')}, which this job leaves: ${someOf(copies)}`,
+    );
+  if (await isUpgrading(hdfs.namenodes))
+    warnings.push('an HDFS upgrade is not finalized: the job will wait until it is');
+  return warnings;
+}
+
+/** Where the data lies, and what stands in the way there. This reads the whole register. */
+export async function placementOf(client: Client, selection: Selection): Promise<Placement> {
+  const [{ members, retirements }, map] = await Promise.all([
+    new Register(client.store).roster(),
+    blockMapOf(client, selection),
+  ]);
+  const inService = members.filter(({ id }) => !retirements.has(id));
+  const holding = new Set(map?.storages.values());
+  const warnings = inService.flatMap((member) => warningsAbout(member, map));
+  if (map?.openFiles)
+    warnings.push(`${counted(map.openFiles, 'file')} open for writing: the job will wait for the writer`);
+  return {
+    nodes: inService
+      .filter(({ addresses }) => !map || addresses.some((address) => holding.has(address)))
+      .map(({ name }) => name),
+    warnings,
+  };
+}
+
+/** fsck needs the right to read each file, which deleting does not. */
+async function blockMapOf({ hdfs }: Client, { targets, inventory }: Selection): Promise<BlockMap | undefined> {
+  const ids = inventory.hasOddNames ? inventory.fileIds : targets.map(({ status }) => status.fileId);
+  if (ids.length > MOST_FSCK_CALLS) return undefined;
+  const [map, pool] = [emptyBlockMap(), await blockPoolOf(hdfs.namenodes)];
+  try {
+    for (const id of ids) await mapBlocks(hdfs.namenodes, id, pool, map);
+    return map;
+  } catch (error) {
+    return ignoring('HDFS_FAILED')(error);
+  }
+}
+
+function warningsAbout({ name, state, registration }: Member, map: BlockMap | undefined): string[] {
+  if (!registration) return [`${name} has no agent: the job will wait for one`];
+  const unfit = registration.volumes.flatMap(({ storageId, dir, medium }) => {
+    if (!medium?.unfit) return [];
+    const effect = map?.storages.has(storageId) ? 'the job will end incomplete' : 'replicas there cannot be erased';
+    return `${name} volume ${dir}: ${medium.unfit}, so ${effect}`;
+  });
+  return state === 'live' ? unfit : [`${name} is down: the job will erase the rest and wait for it`, ...unfit];
+}

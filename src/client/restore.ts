@@ -1,0 +1,78 @@
+import { posix } from 'node:path';
+import pMap from 'p-map';
+import { ignoring, KrangError, messageOf } from '../base/errors.js';
+import { counted } from '../base/text.js';
+import { type Request, requestSchema, zonesOf } from '../coord/request.js';
+import { DATA_FOLDER, listStaging, REQUEST_FILE, siteOf, stagingPath } from '../coord/staging.js';
+import { inodePath } from '../hdfs/paths.js';
+import type { FileStatus } from '../hdfs/webhdfs.js';
+import type { Client } from './client.js';
+
+export interface RestoreOptions {
+  /** Puts the files below this folder, with their full paths, in place of where they came from. */
+  to?: string;
+  /** Leaves the request for the agents to file, for a job that they have never seen. */
+  leavesRecord: boolean;
+}
+
+/** Moves the files of a job folder back and removes the folder. It replaces no file and deletes none of the user's. */
+export async function restore(client: Client, id: string, folder: string, options: RestoreOptions): Promise<void> {
+  const { hdfs, store } = client;
+  const status = await hdfs.status(folder);
+  if (!status) throw new KrangError('NOT_FOUND', `${folder} is gone`);
+  const requestFile = `${folder}/${REQUEST_FILE}`;
+  // A client that was killed while writing its request had moved nothing yet.
+  const request = await store.read(requestFile, requestSchema).catch(ignoring('NOT_FOUND', 'DAMAGED'));
+  const parts = [...(await zoneFoldersOf(client, id, status, request)), folder];
+  const failures: string[] = [];
+  for (const part of parts) {
+    const staged = (await hdfs.list(`${part}/${DATA_FOLDER}`).catch(ignoring('NOT_FOUND'))) ?? [];
+    const putBack = (entry: FileStatus): Promise<unknown> =>
+      moveHome(client, `${part}/${DATA_FOLDER}`, entry, request, options.to).catch((error: unknown) =>
+        failures.push(messageOf(error)),
+      );
+    await pMap(staged, putBack, { concurrency: 8 });
+  }
+  if (failures.length > 0) {
+    const remedy = `clear the way and run krang cancel ${id} again, or add --to FOLDER`;
+    throw new KrangError(
+      'REFUSED',
+      `${counted(failures.length, 'path')} could not go back and stayed in ${folder}: ${failures[0]}; ${remedy}`,
+    );
+  }
+  for (const part of parts) await hdfs.remove(`${part}/${DATA_FOLDER}`, { recursive: false });
+  for (const part of parts.slice(0, -1)) await hdfs.remove(part, { recursive: false });
+  if (request && options.leavesRecord) await hdfs.rename(requestFile, stagingPath(siteOf(store), id, 'withdrawn'));
+  else await hdfs.remove(requestFile, { recursive: false });
+  await hdfs.remove(folder, { recursive: false });
+}
+
+/** By inode, since a leader may be handing them back under a new name. */
+async function zoneFoldersOf(
+  { store }: Client,
+  id: string,
+  main: FileStatus,
+  request: Request | undefined,
+): Promise<string[]> {
+  const folders = [];
+  for (const zone of request ? zonesOf(request) : []) {
+    const entries = (await listStaging(store, siteOf(store, zone)).catch(ignoring('NOT_FOUND'))) ?? [];
+    folders.push(...entries.filter((entry) => entry.id === id && entry.status.owner === main.owner));
+  }
+  return folders.map(({ status }) => inodePath(status.fileId));
+}
+
+async function moveHome(
+  { hdfs }: Client,
+  data: string,
+  entry: FileStatus,
+  request: Request | undefined,
+  to?: string,
+): Promise<void> {
+  const home = request?.items[Number(entry.pathSuffix)]?.path;
+  if (home === undefined && to === undefined)
+    throw new KrangError('DAMAGED', `the request names no path for ${entry.pathSuffix}`);
+  const destination = to === undefined ? home! : posix.join(to, posix.resolve('/', home ?? entry.pathSuffix));
+  if (to !== undefined) await hdfs.makeFolder(posix.dirname(destination), '700');
+  await hdfs.move(`${data}/${entry.pathSuffix}`, destination, entry.fileId);
+}

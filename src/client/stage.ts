@@ -1,0 +1,79 @@
+import pMap from 'p-map';
+import { KrangError, messageOf } from '../base/errors.js';
+import { toStored } from '../base/stored.js';
+import { tooLarge } from '../coord/inventory.js';
+import { newJobId } from '../coord/job-id.js';
+import { LIMITS, type Request, zonesOf } from '../coord/request.js';
+import { DATA_FOLDER, REQUEST_FILE, siteOf, stagingPath } from '../coord/staging.js';
+import type { Client } from './client.js';
+import { restore } from './restore.js';
+import type { Selection } from './targets.js';
+
+export type StageOptions = Pick<Request, 'reason' | 'delayMs' | 'hashPaths'>;
+
+/**
+ * Moves all targets into a new job or, after any failure, none. The request is written first, so that a killed client
+ * leaves a draft that `krang cancel` can undo. Agents see the job only after the last rename.
+ */
+export async function stage(
+  client: Client,
+  { targets, inventory }: Selection,
+  options: StageOptions,
+  stop: AbortSignal,
+): Promise<string> {
+  const { hdfs, store } = client;
+  const signals = await client.signals();
+  const id = newJobId();
+  const items = targets.map(({ path, status, zone }) => ({ path, fileId: status.fileId, zone }));
+  const request: Request = {
+    id,
+    owner: await client.user(),
+    ...options,
+    hasForeignFolders: inventory.foreignFolders.length > 0,
+    items,
+  };
+  const text = toStored(request);
+  if (Buffer.byteLength(text) > LIMITS.requestBytes) throw tooLarge('bytes of paths', LIMITS.requestBytes);
+  if (zonesOf(request).length > LIMITS.zones) throw tooLarge('encryption zones', LIMITS.zones);
+
+  const draft = stagingPath(siteOf(store), id, 'draft');
+  const folderOf = (zone?: string): string => (zone ? stagingPath(siteOf(store, zone), id, 'submitted') : draft);
+  const makeFolders = async (zone?: string): Promise<void> => {
+    for (const path of [folderOf(zone), `${folderOf(zone)}/${DATA_FOLDER}`]) await hdfs.makeFolder(path, '700');
+  };
+  try {
+    await makeFolders();
+    await hdfs.write(`${draft}/${REQUEST_FILE}`, text, '600');
+    for (const zone of zonesOf(request)) await makeFolders(zone);
+    await moveAll(client, request, folderOf, stop);
+    await hdfs.move(draft, stagingPath(siteOf(store), id, 'submitted'), (await hdfs.status(draft))!.fileId);
+  } catch (error) {
+    const outcome = await restore(client, id, draft, { leavesRecord: false }).then(
+      () => 'nothing was staged',
+      () => `krang cancel ${id} moves back what was staged`,
+    );
+    throw new KrangError(error instanceof KrangError ? error.code : 'HDFS_FAILED', `${messageOf(error)}; ${outcome}`);
+  }
+  await signals.ring('leader');
+  return id;
+}
+
+/** Waits for every rename that has begun, so that none can land after the others have been undone. */
+async function moveAll(
+  { hdfs }: Client,
+  { items }: Request,
+  folderOf: (zone?: string) => string,
+  stop: AbortSignal,
+): Promise<void> {
+  let failure: KrangError | undefined;
+  const move = async ({ path, fileId, zone }: Request['items'][number], index: number): Promise<void> => {
+    if (failure || stop.aborted) return;
+    await hdfs.move(path, `${folderOf(zone)}/${DATA_FOLDER}/${index}`, fileId).catch((error: KrangError) => {
+      const remedy = error.message.includes('encryption zone') ? ' (its zone needs krang init --zone)' : '';
+      failure ??= new KrangError(error.code, `cannot stage ${path}: ${error.message}${remedy}`);
+    });
+  };
+  await pMap(items, move, { concurrency: 8 });
+  if (failure) throw failure;
+  if (stop.aborted) throw new KrangError('REFUSED', 'interrupted');
+}

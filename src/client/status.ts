@@ -1,0 +1,166 @@
+import pMap from 'p-map';
+import { hasCode, ignoring, KrangError, messageOf } from '../base/errors.js';
+import { readCertificate } from '../certificate/chain.js';
+import { JobFolder } from '../coord/job-folder.js';
+import { isJobId } from '../coord/job-id.js';
+import { isEndState, type Job, type JobState, stateOf } from '../coord/job.js';
+import { type NodeProgress, type Report, total } from '../coord/report.js';
+import { listStaging, type StagingEntry } from '../coord/staging.js';
+import type { Client } from './client.js';
+import { entriesOf, readJob, unknownJob } from './lookup.js';
+
+export interface JobStatus {
+  id: string;
+  state: JobState | 'damaged';
+  owner: string;
+  reason?: string;
+  requestedAt: string;
+  files?: number;
+  bytes?: number;
+  waitingFor: string[];
+  problems: string[];
+  nodes: NodeProgress[];
+  earlierCopies?: 'covered' | 'unknown';
+}
+
+const ROUND_WAITS = {
+  pin: 'every live node to pin its replicas',
+  erase: 'every node to overwrite its replicas',
+  confirm: 'every node to search once more',
+};
+
+export async function statusOf(client: Client, id: string): Promise<JobStatus> {
+  const claimed = (): Promise<JobStatus | undefined> => readJob(client, id, detailsOf);
+  const status = await claimed();
+  if (status && status.state !== 'cancelled' && status.state !== 'refused') return status;
+  const [entry] = await entriesOf(client, id, status?.owner);
+  if (status) return entry?.kind === 'returned' ? { ...status, waitingFor: [homeward(id, status.owner)] } : status;
+  if (entry && entry.status.owner !== (await client.user()) && !(await client.isSuperuser())) {
+    throw new KrangError('DENIED', `job ${id} belongs to another user; only they or an administrator can see it`);
+  }
+  // It may have been claimed between the two looks.
+  const found = entry ? unclaimedStatus(entry) : await claimed();
+  if (!found) throw unknownJob(id);
+  return found;
+}
+
+/** Adds what only ZooKeeper can tell, and wakes the leader in case a wake-up was lost. */
+export async function withAgentCheck(client: Client, status: JobStatus): Promise<JobStatus> {
+  if (status.state === 'damaged' || isEndState(status.state)) return status;
+  try {
+    const signals = await client.signals();
+    if (status.state === 'staged') await signals.ring('leader');
+    return (await signals.hasLeader())
+      ? status
+      : { ...status, waitingFor: ['an agent to lead the job: none does right now', ...status.waitingFor] };
+  } catch (error) {
+    if (!hasCode(error, 'ZOOKEEPER_UNAVAILABLE')) throw error;
+    return { ...status, waitingFor: [`ZooKeeper: ${messageOf(error)}`, ...status.waitingFor] };
+  }
+}
+
+/** The jobs that the caller may see: all open ones, and those filed since `firstDay` (YYYYMMDD). */
+export async function listJobs(client: Client, firstDay: string): Promise<JobStatus[]> {
+  const { hdfs, store } = client;
+  await store.owner();
+  const [user, isSuperuser] = [await client.user(), await client.isSuperuser()];
+  const entries = (await listStaging(store)).filter(
+    ({ kind, status }) => kind !== 'cancel' && (isSuperuser || status.owner === user),
+  );
+  const jobs = new Map(entries.map((entry) => [entry.id, unclaimedStatus(entry)]));
+  const namesIn = async (path: string): Promise<string[]> =>
+    (await hdfs.list(path)).map(({ pathSuffix }) => pathSuffix);
+  const ids = new Set([...jobs.keys(), ...(await namesIn(store.path('jobs')))]);
+  for (const day of await namesIn(store.path('closed'))) {
+    if (day >= firstDay) for (const id of await namesIn(store.path('closed', day))) ids.add(id);
+  }
+  const add = async (id: string): Promise<void> => {
+    const status = await readJob(client, id, summaryOf).catch((error: unknown) =>
+      hasCode(error, 'DAMAGED') ? damaged(id, error) : ignoring('DENIED')(error),
+    );
+    const isUnfetched = status?.state !== 'damaged' && jobs.get(id)?.state === 'cancelled';
+    if (status) jobs.set(id, isUnfetched ? { ...status, waitingFor: jobs.get(id)!.waitingFor } : status);
+  };
+  await pMap([...ids].filter(isJobId), add, { concurrency: 8 });
+  return [...jobs.values()].sort((one, other) => one.id.localeCompare(other.id));
+}
+
+async function summaryOf(folder: JobFolder): Promise<JobStatus> {
+  const job = await folder.latest();
+  const { id, owner, reason, requestedAt, map, problems } = job;
+  const note = job.verdict ? undefined : await folder.note();
+  const { waitingFor, nodes } = note?.step === job.step ? note : { waitingFor: plainWait(job), nodes: [] };
+  return {
+    id,
+    state: stateOf(job),
+    owner,
+    reason,
+    requestedAt,
+    files: map?.files,
+    bytes: map?.bytes,
+    waitingFor,
+    problems,
+    nodes,
+  };
+}
+
+async function detailsOf(folder: JobFolder): Promise<JobStatus> {
+  const status = await summaryOf(folder);
+  if (status.state !== 'erased' && status.state !== 'incomplete') return status;
+  const certificate = await readCertificate(folder);
+  if (!certificate) throw new KrangError('DAMAGED', `${folder.path} is closed but holds no certificate`);
+  return { ...status, nodes: certificate.receipts.map(finalProgress), earlierCopies: certificate.earlierCopies };
+}
+
+function plainWait({ verdict, stop, round }: Job): string[] {
+  if (verdict) return [];
+  if (stop) return ['the leader to hand the files back'];
+  return [round ? ROUND_WAITS[round.kind] : 'the leader to map the files'];
+}
+
+function finalProgress({ signer, volumes, absent }: Report): NodeProgress {
+  const isWhole =
+    absent.length === 0 && volumes.every(({ problems, waitingFor }) => problems.length + waitingFor.length === 0);
+  return {
+    name: signer.name,
+    state: isWhole ? 'erased' : 'incomplete',
+    pins: total(volumes, 'pins'),
+    pending: total(volumes, 'pending'),
+    waitingFor: [],
+  };
+}
+
+function unclaimedStatus({ id, kind, status: { owner, modificationTime } }: StagingEntry): JobStatus {
+  const waits = {
+    submitted: ['an agent to take the job'],
+    draft: [`its client to finish staging; if that was stopped, krang cancel ${id} moves the files back`],
+    returned: [homeward(id, owner)],
+  };
+  const state = kind === 'submitted' || kind === 'draft' ? 'staged' : 'cancelled';
+  const waitingFor = kind in waits ? waits[kind as keyof typeof waits] : [];
+  return {
+    id,
+    state,
+    owner,
+    requestedAt: new Date(modificationTime).toISOString(),
+    waitingFor,
+    problems: [],
+    nodes: [],
+  };
+}
+
+function homeward(id: string, owner: string): string {
+  return `${owner} to run krang cancel ${id}, which moves the files back`;
+}
+
+function damaged(id: string, error: unknown): JobStatus {
+  return {
+    id,
+    state: 'damaged',
+    owner: '',
+    requestedAt: '',
+    waitingFor: ['an administrator'],
+    problems: [messageOf(error)],
+    nodes: [],
+  };
+}

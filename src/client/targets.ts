@@ -1,0 +1,135 @@
+import { posix } from 'node:path';
+import pMap from 'p-map';
+import { hasCode, KrangError, messageOf } from '../base/errors.js';
+import { type Inventory, isStickyAgainst, takeInventory, tooLarge } from '../coord/inventory.js';
+import { LIMITS } from '../coord/request.js';
+import { readZones, ZONE_FOLDER } from '../coord/staging.js';
+import { ancestorsOf, isWithin, resolvePath } from '../hdfs/paths.js';
+import type { Entry } from '../hdfs/walk.js';
+import type { FileStatus } from '../hdfs/webhdfs.js';
+import type { Client } from './client.js';
+import { trashCopiesOf } from './trash.js';
+
+export interface Target extends Entry {
+  zone?: string;
+}
+
+export interface Selection {
+  targets: Target[];
+  inventory: Inventory;
+  /** The targets' ancestors on which snapshots are allowed. */
+  snapshottable: string[];
+}
+
+const PARALLEL = { concurrency: 8 };
+
+/** Finds what the paths name, and refuses all of them if the user may not have one of them erased. */
+export async function selectTargets(client: Client, typed: string[], isRecursive: boolean): Promise<Selection> {
+  const { hdfs, store } = client;
+  if (typed.length > LIMITS.entries) throw tooLarge('paths', LIMITS.entries);
+  const home = await hdfs.home();
+  const paths = [...new Set(typed.map((path) => resolvePath(path, home)))];
+  for (const path of paths) refuseForbidden(path, client);
+  await store.owner();
+  const all = await pMap(paths, (path) => lookUp(client, path, isRecursive), PARALLEL);
+  const named = new Set(paths);
+  const outermost = all.filter(({ path }) => !ancestorsOf(path).some((ancestor) => named.has(ancestor)));
+
+  const ancestorPaths = [...new Set(outermost.flatMap(({ path }) => ancestorsOf(path)))];
+  const ancestors = new Map(
+    await pMap(ancestorPaths, async (path) => [path, (await lookUp(client, path, true)).status] as const, PARALLEL),
+  );
+  const zones = await readZones(store);
+  const targets = outermost.map((target) => ({ ...target, zone: zoneOf(target.path, ancestors, zones) }));
+  const inventory = await takeInventory(hdfs, targets, await client.user()).catch(explainDenial);
+  if (await client.isSuperuser()) await refuseZonesInUse(client, inventory);
+  else await confirmRights(client, targets, ancestors, inventory);
+  return { targets, inventory, snapshottable: ancestorPaths.filter((path) => ancestors.get(path)!.snapshotEnabled) };
+}
+
+function refuseForbidden(path: string, { settings }: Client): void {
+  const refuse = (why: string): never => {
+    throw new KrangError('REFUSED', `refusing to shred ${path}: ${why}`);
+  };
+  const overlaps = (folder: string): boolean => isWithin(path, folder) || isWithin(folder, path);
+  if (path === '/') refuse('it is the whole file system; name what is to go');
+  if (overlaps(settings.store) || path.split('/').includes(ZONE_FOLDER))
+    refuse("that would take Krang's job store; krang cancel takes staged files back");
+  if (isWithin(path, '/.reserved')) refuse('it is an alias; give the real path');
+  if (path.split('/').includes('.snapshot'))
+    refuse('a snapshot is read-only; shred the live file, then delete the snapshot');
+  const guarded = settings.protected.find(overlaps);
+  if (guarded) refuse(`${guarded} is on the protected list; an administrator can change that setting`);
+}
+
+async function lookUp({ hdfs }: Client, path: string, mayBeFolder: boolean): Promise<Entry> {
+  const status = await hdfs.status(path).catch(explainDenial);
+  if (!status) {
+    const [copy] = await trashCopiesOf(hdfs, [path]);
+    const remedy = copy
+      ? `there is a copy in the Trash, which can be shredded: ${copy}`
+      : 'paths are literal, without wildcards';
+    throw new KrangError('NOT_FOUND', `"${path}" does not exist; ${remedy}`);
+  }
+  if (status.type === 'DIRECTORY' && !mayBeFolder)
+    throw new KrangError('REFUSED', `${path} is a folder; add -r to shred all of it`);
+  return { path, status };
+}
+
+/** A zone's own root can be moved anywhere, so it is the parent that counts. */
+function zoneOf(path: string, ancestors: Map<string, FileStatus>, zones: Map<string, string>): string | undefined {
+  const encrypted = ancestorsOf(path).filter((ancestor) => ancestors.get(ancestor)!.encBit);
+  if (encrypted.length === 0) return undefined;
+  const zone = encrypted.map((ancestor) => zones.get(ancestors.get(ancestor)!.fileId)).find(Boolean);
+  if (zone) return zone;
+  throw new KrangError(
+    'REFUSED',
+    `${path} is in an encryption zone without a staging folder; ask an administrator to run krang init --zone ${encrypted.at(-1)}`,
+  );
+}
+
+/** The agents check again, but a refusal here moves nothing. */
+async function confirmRights(
+  client: Client,
+  targets: Target[],
+  ancestors: Map<string, FileStatus>,
+  inventory: Inventory,
+): Promise<void> {
+  const user = await client.user();
+  const deny = (path: string, why: string): never => {
+    throw new KrangError(
+      'DENIED',
+      `permission denied: ${user} may not delete ${path} (${why}); ask its owner or an administrator`,
+    );
+  };
+  const childOf = new Map(targets.map(({ path }) => [posix.dirname(path), path]));
+  await pMap(
+    childOf,
+    async ([parent, path]) =>
+      (await client.hdfs.mayAccess(parent, '-wx')) || deny(path, `no write access to ${parent}`),
+    PARALLEL,
+  );
+  await pMap(
+    inventory.foreignFolders,
+    async ({ path, status }) => (await client.hdfs.mayAccess(path, 'rwx')) || deny(path, `a folder of ${status.owner}`),
+    PARALLEL,
+  );
+  const sticky =
+    targets.find(({ path, status }) => isStickyAgainst(ancestors.get(posix.dirname(path))!, status, user))?.path ??
+    inventory.stickyEntry;
+  if (sticky) deny(sticky, 'its folder has the sticky bit');
+}
+
+/** A whole zone may go, but not with the files of other jobs in it. */
+async function refuseZonesInUse({ hdfs }: Client, { zoneFolders }: Inventory): Promise<void> {
+  for (const path of zoneFolders) {
+    if ((await hdfs.list(path)).every(({ childrenNum }) => childrenNum === 0)) continue;
+    throw new KrangError('REFUSED', `${path} holds the files of other jobs; wait for those, or cancel them`);
+  }
+}
+
+function explainDenial(error: unknown): never {
+  if (hasCode(error, 'DENIED'))
+    throw new KrangError('DENIED', `${messageOf(error)}; ask the owner or an administrator`);
+  throw error;
+}

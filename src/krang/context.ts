@@ -1,0 +1,73 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { loadSettings, type Settings } from '../base/settings.js';
+import { parseDuration } from '../base/units.js';
+import { Client } from '../client/client.js';
+import { knowsJob, unknownJob } from '../client/lookup.js';
+import { parseJobId } from '../coord/job-id.js';
+import { chooseNameservice, readNameservices } from '../hdfs/nameservices.js';
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export function settingsOf(command: Command): Settings {
+  return loadSettings(command.optsWithGlobals<{ config?: string }>().config);
+}
+
+/** Connects to the nameservice that `--nameservice` names, else `authority`, else the default one. */
+export async function withClient<Result>(
+  command: Command,
+  work: (client: Client) => Promise<Result>,
+  authority?: string,
+): Promise<Result> {
+  const settings = settingsOf(command);
+  const client = new Client(
+    settings,
+    chooseNameservice(readNameservices(settings.hdfs), authority ?? nameserviceOf(command)),
+  );
+  try {
+    return await work(client);
+  } finally {
+    await client.close();
+  }
+}
+
+/** Connects to the nameservice that has the job. */
+export async function withJob(
+  command: Command,
+  typedId: string,
+  work: (client: Client, id: string) => Promise<void>,
+): Promise<void> {
+  const names = readNameservices(settingsOf(command).hdfs).map(({ name }) => name);
+  const id = parseJobId(typedId.trim());
+  if (names.length === 1 || nameserviceOf(command)) return withClient(command, (client) => work(client, id));
+  for (const name of names) {
+    if (await withClient(command, (client) => knowsJob(client, id), name))
+      return withClient(command, (client) => work(client, id), name);
+  }
+  throw unknownJob(id);
+}
+
+export function nameserviceOf(command: Command): string | undefined {
+  return command.optsWithGlobals<{ nameservice?: string }>().nameservice;
+}
+
+/** Milliseconds, from a duration with a unit or a bare number of seconds. */
+export function durationArgument(text: string): number {
+  const milliseconds = parseDuration(/^[\d.]+$/.test(text) ? `${text}s` : text);
+  if (milliseconds === undefined)
+    throw new InvalidArgumentError('Expected seconds, or a duration such as 90s, 15m or 2h.');
+  return Math.round(milliseconds);
+}
+
+/** Aborts on the first Ctrl-C or SIGTERM that arrives while `work` runs. */
+export async function interruptibly<Result>(work: (stop: AbortSignal) => Promise<Result>): Promise<Result> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  process.once('SIGINT', abort).once('SIGTERM', abort);
+  try {
+    return await work(controller.signal);
+  } finally {
+    process.off('SIGINT', abort).off('SIGTERM', abort);
+  }
+}

@@ -1,0 +1,88 @@
+import { hasCode, KrangError, messageOf } from '../base/errors.js';
+import { backOff, pause } from '../base/pace.js';
+import { counted, formatBytes, someOf } from '../base/text.js';
+import type { Client } from '../client/client.js';
+import { type JobStatus, statusOf, withAgentCheck } from '../client/status.js';
+import { isEndState } from '../coord/job.js';
+import { print, printJson, tableLines } from './output.js';
+import { Progress } from './progress.js';
+
+const LONGEST_POLL_MS = 10_000;
+const AGENT_CHECK_AFTER_MS = 3000;
+
+/** Follows a job to its end, or until `timeoutMs`. A NameNode that is away for a while does not end the wait. */
+export async function follow(client: Client, id: string, timeoutMs = Infinity): Promise<JobStatus> {
+  const deadline = Date.now() + timeoutMs;
+  const progress = new Progress();
+  let status = await statusOf(client, id);
+  try {
+    for (let changedAt = Date.now(); !hasEnded(status) && Date.now() < deadline;) {
+      progress.update(fractionOf(status), `${status.state}: waiting for ${someOf(status.waitingFor, 2)}`);
+      await pause(Math.min(deadline - Date.now(), backOff(changedAt, LONGEST_POLL_MS)));
+      const before = status;
+      status = await statusOf(client, id).catch((error: unknown) => {
+        if (!hasCode(error, 'HDFS_UNAVAILABLE', 'HDFS_FAILED')) throw error;
+        return { ...before, waitingFor: [`HDFS: ${messageOf(error)}`] };
+      });
+      if (status.state !== before.state || fractionOf(status) !== fractionOf(before)) changedAt = Date.now();
+      if (Date.now() - changedAt > AGENT_CHECK_AFTER_MS)
+        status = await withAgentCheck(client, status).catch(() => status);
+    }
+    return status;
+  } finally {
+    progress.end();
+  }
+}
+
+/** Prints a job, and throws what sets the exit status if it has not gone well. */
+export function showJob(status: JobStatus, { json, wait }: { json?: boolean; wait?: boolean }): void {
+  if (json) printJson(status);
+  else print(...describe(status));
+  const { id, state, waitingFor, problems } = status;
+  if (wait && !hasEnded(status))
+    throw new KrangError(
+      'TIMEOUT',
+      `job ${id} goes on, and is waiting for ${someOf(waitingFor, 1)}; krang status ${id} shows it`,
+    );
+  if (state === 'incomplete' || state === 'refused' || (wait && state === 'cancelled')) {
+    throw new KrangError('REFUSED', `job ${id} ended ${state}: ${someOf(problems, 1)}`);
+  }
+}
+
+function describe({
+  id,
+  state,
+  owner,
+  reason,
+  requestedAt,
+  files,
+  bytes,
+  waitingFor,
+  problems,
+  nodes,
+  earlierCopies,
+}: JobStatus): string[] {
+  const rows = nodes.map((node) => [node.name, node.state, String(node.pins), String(node.pins - node.pending)]);
+  return [
+    `job ${id}: ${state}`,
+    `  requested by ${owner} at ${requestedAt}${reason ? `: ${reason}` : ''}`,
+    ...(files === undefined ? [] : [`  ${counted(files, 'file')}, ${formatBytes(bytes ?? 0)}`]),
+    ...waitingFor.map((text) => `  waiting for ${text}`),
+    ...problems.map((text) => `  because ${text}`),
+    ...(earlierCopies ? [`  earlier copies: ${earlierCopies}; krang certificate ${id} has the details`] : []),
+    ...(rows.length > 0
+      ? ['', ...tableLines(['NODE', 'STATE', 'BLOCK FILES', 'DONE'], rows).map((line) => `  ${line}`)]
+      : []),
+  ];
+}
+
+function hasEnded({ state }: JobStatus): boolean {
+  return state === 'damaged' || isEndState(state);
+}
+
+function fractionOf({ state, nodes }: JobStatus): number {
+  if (state !== 'deleted') return { mapped: 0.1, pinned: 0.2 }[state as string] ?? 0;
+  const pins = nodes.reduce((sum, node) => sum + node.pins, 0);
+  const pending = nodes.reduce((sum, node) => sum + node.pending, 0);
+  return 0.25 + (pins > 0 ? (0.7 * (pins - pending)) / pins : 0);
+}

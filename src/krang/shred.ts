@@ -1,0 +1,146 @@
+import { createInterface } from 'node:readline/promises';
+import type { Command } from 'commander';
+import { KrangError } from '../base/errors.js';
+import { openLog } from '../base/log.js';
+import { counted, formatBytes, someOf } from '../base/text.js';
+import { cancel } from '../client/cancel.js';
+import type { Client } from '../client/client.js';
+import { readPathList } from '../client/path-list.js';
+import { namespaceWarnings, type Placement, placementOf } from '../client/preview.js';
+import { stage } from '../client/stage.js';
+import { statusOf } from '../client/status.js';
+import { type Selection, selectTargets } from '../client/targets.js';
+import { LIMITS } from '../coord/request.js';
+import { chooseNameservice, readNameservices } from '../hdfs/nameservices.js';
+import { splitUri } from '../hdfs/paths.js';
+import { durationArgument, interruptibly, type JsonOption, nameserviceOf, settingsOf, withClient } from './context.js';
+import { follow, showJob } from './job-view.js';
+import { inform, print, printJson } from './output.js';
+
+interface Options extends JsonOption {
+  recursive?: boolean;
+  fromFile?: string;
+  null?: boolean;
+  yes?: boolean;
+  dryRun?: boolean;
+  reason?: string;
+  delay?: number;
+  hashPaths?: boolean;
+  wait?: boolean;
+  timeout?: number;
+}
+
+const PATHS_SHOWN = 20;
+
+export function shredCommand(program: Command): void {
+  program
+    .command('shred')
+    .description('erase files from HDFS and from the disks under it')
+    .argument('[paths...]', 'literal HDFS paths or hdfs:// URIs')
+    .option('-r, --recursive', 'take folders with all that is in them')
+    .option('--from-file <file>', 'read more paths from a local file, one a line (- for standard input)')
+    .option('--null', 'the paths in that file end with a NUL byte, not a line break')
+    .option('-y, --yes', 'do not ask')
+    .option('--dry-run', 'show what would go and what stands in the way, and move nothing')
+    .option('--reason <text>', 'recorded in the job and its certificate')
+    .option('--delay <duration>', 'an undo window: delete no sooner than this, such as 30m', durationArgument)
+    .option('--hash-paths', 'put salted hashes in the certificate in place of the paths')
+    .option('--wait', 'follow the job to its end')
+    .option('--timeout <seconds>', 'with --wait, give up waiting after this long (the job goes on)', durationArgument)
+    .option('--json', 'print JSON')
+    .addHelpText('after', '\nExample:\n  krang shred -r /data/customers/4711 --reason "erasure request 88" --wait')
+    .action(run);
+}
+
+async function run(typed: string[], options: Options, command: Command): Promise<void> {
+  checkUsage(options);
+  const listed = options.fromFile === undefined ? [] : await readPathList(options.fromFile, options.null ?? false);
+  const uris = [...typed, ...listed].map(splitUri);
+  if (uris.length === 0)
+    throw new KrangError(
+      'USAGE',
+      `no path was given${options.fromFile ? `, and ${options.fromFile} holds none` : ''}; name what is to be erased`,
+    );
+  const nameservices = readNameservices(settingsOf(command).hdfs);
+  const authorities = new Set(uris.map(({ authority }) => authority ?? nameserviceOf(command)));
+  const names = [...new Set([...authorities].map((authority) => chooseNameservice(nameservices, authority).name))];
+  if (names.length > 1)
+    throw new KrangError('USAGE', `the paths lie in ${names.join(' and ')}; make one job for each nameservice`);
+  await withClient(
+    command,
+    (client) =>
+      shred(
+        client,
+        uris.map(({ path }) => path),
+        options,
+      ),
+    [...authorities][0],
+  );
+}
+
+function checkUsage({ yes, dryRun, wait, timeout, reason = '', delay = 0, fromFile }: Options): void {
+  const misuse = [
+    timeout !== undefined && !wait && '--timeout limits --wait; add that',
+    reason.length > LIMITS.reasonLength && `--reason takes at most ${LIMITS.reasonLength} characters`,
+    delay > LIMITS.delayMs && '--delay takes at most a year',
+    !yes && !dryRun && (!process.stdin.isTTY || fromFile === '-') && 'there is no terminal to confirm on; add --yes',
+  ].find(Boolean);
+  if (misuse) throw new KrangError('USAGE', misuse);
+}
+
+async function shred(client: Client, paths: string[], options: Options): Promise<void> {
+  const selection = await selectTargets(client, paths, options.recursive ?? false);
+  await client.signals();
+  const warnings = await namespaceWarnings(client, selection);
+  if (options.dryRun || !options.yes) {
+    const placement = await placementOf(client, selection);
+    placement.warnings.unshift(...warnings);
+    if (options.dryRun) return showDryRun(selection, placement, options);
+    inform(...describe(selection, placement));
+    await confirm(options.delay);
+  } else inform(...warnings.map((warning) => `warning: ${warning}`));
+
+  const { reason, delay: delayMs = 0, hashPaths = false } = options;
+  const id = await interruptibly((stop) => stage(client, selection, { reason, delayMs, hashPaths }, stop));
+  const what = hashPaths
+    ? counted(selection.targets.length, 'path')
+    : someOf(selection.targets.map(({ path }) => path));
+  openLog(client.settings.log, false).info(`job ${id}: staged by ${await client.user()}: ${what}`);
+  if (options.wait) inform(`staged as job ${id}`);
+  let status = options.wait ? await follow(client, id, options.timeout) : await statusOf(client, id);
+  if (status.state === 'refused') status = await cancel(client, id, { timeoutMs: 0 }).then(() => statusOf(client, id));
+  showJob(status, options);
+}
+
+function showDryRun(selection: Selection, placement: Placement, { json }: Options): void {
+  if (!json) return print(...describe(selection, placement), 'Dry run: nothing was moved.');
+  const { fileIds, folders, bytes } = selection.inventory;
+  printJson({
+    id: null,
+    state: 'dry-run',
+    paths: selection.targets.map(({ path }) => path),
+    files: fileIds.length,
+    folders,
+    bytes,
+    ...placement,
+  });
+}
+
+function describe({ targets, inventory }: Selection, { nodes, warnings }: Placement): string[] {
+  const where = nodes.length > 0 ? ` on ${counted(nodes.length, 'node')} (${someOf(nodes)})` : '';
+  return [
+    `To erase: ${counted(inventory.fileIds.length, 'file')} and ${counted(inventory.folders, 'folder')}, ${formatBytes(inventory.bytes)}${where}`,
+    ...targets.slice(0, PATHS_SHOWN).map(({ path }) => `  ${path}`),
+    ...(targets.length > PATHS_SHOWN ? [`  and ${counted(targets.length - PATHS_SHOWN, 'more path')}`] : []),
+    ...warnings.map((warning) => `warning: ${warning}`),
+  ];
+}
+
+async function confirm(delay: number | undefined): Promise<void> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const ended = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+  const question = `${delay ? 'After the undo window this' : 'This'} cannot be undone. Erase? [y/N] `;
+  const answer = await Promise.race([terminal.question(question).catch(() => ''), ended]);
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new KrangError('REFUSED', 'not confirmed; nothing was moved');
+}

@@ -1,0 +1,31 @@
+import type { Command } from 'commander';
+import { KrangError } from '../base/errors.js';
+import { statusOf, withAgentCheck } from '../client/status.js';
+import { durationArgument, type JsonOption, withJob } from './context.js';
+import { follow, showJob } from './job-view.js';
+
+interface Options extends JsonOption {
+  wait?: boolean;
+  timeout?: number;
+}
+
+export function statusCommand(program: Command): void {
+  program
+    .command('status')
+    .description('show a job node by node, and what it is waiting for')
+    .argument('<job>')
+    .option('--wait', 'follow the job to its end')
+    .option('--timeout <seconds>', 'with --wait, give up waiting after this long', durationArgument)
+    .option('--json', 'print JSON')
+    .addHelpText('after', '\nExample:\n  krang status 20250131-235959-0a1b2c3d --wait --timeout 600')
+    .action((job: string, options: Options, command: Command) => {
+      if (options.timeout !== undefined && !options.wait)
+        throw new KrangError('USAGE', '--timeout limits --wait; add that');
+      return withJob(command, job, async (client, id) => {
+        const status = options.wait
+          ? await follow(client, id, options.timeout)
+          : await withAgentCheck(client, await statusOf(client, id));
+        showJob(status, options);
+      });
+    });
+}

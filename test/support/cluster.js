@@ -1,0 +1,265 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { execa } from 'execa';
+import { parseDocument } from 'yaml';
+import { isSandbox } from '#dist/sandbox/folder.js';
+import { down, start, stop, up } from '#dist/sandbox/index.js';
+import { KRANG } from '#dist/sandbox/krang-files.js';
+
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const IS_ROOT = process.getuid() === 0;
+/** `npm run test:long` sets this for full sizes. */
+export const IS_LONG = process.env.KRANG_TEST_LONG === '1';
+/** Far longer than anything takes, so that only a hang reaches it. */
+export const PATIENCE_MS = 180_000;
+
+const RESIDUE_TOOL = fileURLToPath(new URL('../../../shared/tools/residue', import.meta.url));
+/** Why raw disks cannot be scanned here, as a tap `skip` option, or false. */
+export const NO_RAW_DISKS =
+  (!IS_ROOT && 'needs root for loop images') || (!existsSync(RESIDUE_TOOL) && 'needs ../shared');
+
+/** Starts a sandbox that ends with the test. KRANG_TEST_HADOOP picks the release, and KRANG_TEST_KEEP keeps its logs. */
+export async function startCluster(t, options = {}) {
+  t.setTimeout(IS_LONG ? 3600_000 : 1200_000);
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'krang-test-')));
+  t.teardown(async () => {
+    if (isSandbox(dir)) await down(dir);
+    if (process.env.KRANG_TEST_KEEP) t.comment(`kept ${dir}`);
+    else rmSync(dir, { recursive: true });
+  });
+  return new Cluster(await up({ dir, diskSize: '512MiB', hadoop: process.env.KRANG_TEST_HADOOP, ...options }));
+}
+
+/** Polls until `probe` returns something truthy, and returns that. */
+export async function until(probe, what = String(probe)) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(250)) {
+    const result = await probe();
+    if (result) return result;
+  }
+  throw new Error(`timed out waiting for ${what}`);
+}
+
+/** Runs the built command, and does not throw when it fails. */
+export function runKrang(args, options = {}) {
+  return execa(KRANG[0], [...KRANG.slice(1), ...args], {
+    reject: false,
+    stdin: 'input' in options ? 'pipe' : 'ignore',
+    ...options,
+  });
+}
+
+/** Bytes in the form that the residue tool looks for. */
+export function marked(bytes, tag = randomBytes(8).toString('hex')) {
+  const content = Buffer.alloc(bytes);
+  for (let at = 0; at < bytes; at += 64) content.write(`${`<residue:${tag}:${at}>`.padEnd(63, '.')}\n`, at, 'latin1');
+  return { tag, content };
+}
+
+/** The marked bytes that the raw images hold, by the independent tool. */
+export async function residueIn(volumes, tag) {
+  await execa('sync', ['--file-system', ...volumes.map(({ mount }) => mount)]);
+  const { stdout } = await execa(process.execPath, [RESIDUE_TOOL, 'scan', tag, ...volumes.map(({ image }) => image)], {
+    reject: false,
+  });
+  const total = /^(\d+)\ttotal$/m.exec(stdout);
+  if (!total) throw new Error(`the residue tool gave no total: ${stdout}`);
+  return Number(total[1]);
+}
+
+/** A sandbox as tests use it. Nothing here goes through Krang's own HDFS client. */
+export class Cluster {
+  /** The SHA-256 of each file that no job may harm, by path. */
+  bystanders = new Map();
+
+  constructor(sandbox) {
+    Object.assign(this, sandbox);
+    this.volumes = sandbox.datanodes.flatMap(({ volumes }) => volumes);
+  }
+
+  /** `user` is the HDFS identity on a cluster without Kerberos. Returns the running process, so that it can be killed. */
+  krang(args, { user, env, config = this.config, ...options } = {}) {
+    return runKrang(args, { env: { ...this.env, KRANG_CONFIG: config, HADOOP_USER_NAME: user, ...env }, ...options });
+  }
+
+  /** Runs a command with `--json`, and returns what it printed together with `exitCode` and `stderr`. */
+  async json(args, options) {
+    const { stdout, stderr, exitCode } = await this.krang([...args, '--json'], options);
+    if (stdout === '') throw new Error(`krang ${args.join(' ')} printed nothing: ${stderr}`);
+    return Object.defineProperties(JSON.parse(stdout), { exitCode: { value: exitCode }, stderr: { value: stderr } });
+  }
+
+  /** Stages a job and returns at once. */
+  stage(args, options) {
+    return this.json(['shred', '--yes', ...[args].flat()], options);
+  }
+
+  /** Stages a job and follows it to its end. */
+  shred(args, options) {
+    return this.stage([...[args].flat(), '--wait', '--timeout', String(PATIENCE_MS / 1000)], options);
+  }
+
+  finish(id, options) {
+    return this.json(['status', id, '--wait', '--timeout', String(PATIENCE_MS / 1000)], options);
+  }
+
+  /** Returns the status once the job waits for something that matches. A job that ends first is an error. */
+  waitingFor(id, pattern, options) {
+    return until(async () => {
+      const status = await this.json(['status', id], options);
+      if (status.waitingFor.some((text) => pattern.test(text))) return status;
+      if (status.waitingFor.length === 0)
+        throw new Error(`job ${id} ended ${status.state} without waiting for ${pattern}`);
+      await sleep(500);
+    }, `job ${id} to wait for ${pattern}`);
+  }
+
+  /** Hadoop's own command. Throws if it fails, unless `reject` is false. */
+  hdfs(args, { user, env, ...options } = {}) {
+    return execa(this.hdfsCommand, args, { env: { ...this.env, HADOOP_USER_NAME: user, ...env }, ...options });
+  }
+
+  /** One WebHDFS request, many times quicker than `hdfs`. Only without Kerberos. `url` picks the NameNode. */
+  async rest(method, path, op, { user = 'hdfs', body, url = this.webhdfs, ...query } = {}) {
+    const parameters = Object.entries({ op, 'user.name': user, ...query }).map(
+      ([key, value]) => `${key}=${encodeURIComponent(value)}`,
+    );
+    const target = `${url}/webhdfs/v1${path.split('/').map(encodeURIComponent).join('/')}?${parameters.join('&')}`;
+    let response = await fetch(target, { method, redirect: 'manual' });
+    if (response.status === 307) response = await fetch(response.headers.get('location'), { method, body });
+    const content = Buffer.from(await response.arrayBuffer());
+    if (!response.ok) throw Object.assign(new Error(`${op} ${path}: ${content}`), { status: response.status });
+    return op === 'OPEN' ? content : JSON.parse(content.toString() || '{}');
+  }
+
+  put(path, body, options) {
+    return this.rest('PUT', path, 'CREATE', { body, ...options });
+  }
+
+  read(path, options) {
+    return this.rest('GET', path, 'OPEN', options);
+  }
+
+  exists(path, options) {
+    return this.rest('GET', path, 'GETFILESTATUS', options).then(
+      () => true,
+      (error) => (error.status === 404 ? false : Promise.reject(error)),
+    );
+  }
+
+  /** Writes a marked file, and returns its `path`, `tag` and `content`. */
+  async plant(path, bytes = 256 * KiB, options) {
+    const { tag, content } = marked(bytes);
+    await this.put(path, content, options);
+    return { path, tag, content };
+  }
+
+  /** Writes a file that `checkBystanders` will read back. */
+  async bystander(path, bytes = 256 * KiB, options) {
+    const content = randomBytes(bytes);
+    await this.put(path, content, options);
+    this.bystanders.set(path, sha256(content));
+  }
+
+  /** Every bystander reads back unchanged, fsck is healthy, and no replica on any disk fails its own checksums. */
+  async checkBystanders(t) {
+    const changed = [];
+    for (const [path, sum] of this.bystanders) if (sha256(await this.read(path)) !== sum) changed.push(path);
+    t.same(changed, [], `all ${this.bystanders.size} other files are unchanged`);
+    t.same(
+      this.volumes.flatMap(({ dataDir }) => damagedReplicasIn(dataDir)),
+      [],
+      'no replica is damaged',
+    );
+    t.match(await (await fetch(`${this.webhdfs}/fsck?user.name=hdfs&path=/`)).text(), /is HEALTHY$/, 'fsck is healthy');
+  }
+
+  residue(tag, volumes = this.volumes) {
+    return residueIn(volumes, tag);
+  }
+
+  /** Asserts that the job ended `erased` and that the raw images hold none of these files. */
+  async checkErased(t, status, ...files) {
+    t.equal(status.state, 'erased', 'the job is erased', { status });
+    for (const tag of new Set(files.map((file) => file.tag))) {
+      if (NO_RAW_DISKS) t.pass('the raw disks hold none of it', { skip: NO_RAW_DISKS });
+      else t.equal(await this.residue(tag), 0, 'the raw disks hold none of it');
+    }
+  }
+
+  start(name, options) {
+    return start(this.dir, name, options);
+  }
+
+  stop(name, options) {
+    return stop(this.dir, name, options);
+  }
+
+  pidOf(name) {
+    return Number(readFileSync(join(this.dir, 'run', `${name}.pid`), 'utf8'));
+  }
+
+  logOf(name) {
+    return readFileSync(join(this.dir, 'logs', `${name}.log`), 'utf8');
+  }
+
+  /** Restarts agents with settings such as `{ 'guard.mode': 'off' }`. An undefined value removes its setting. */
+  async reconfigure(settings = {}, { datanodes = this.datanodes, ...options } = {}) {
+    const restart = async ({ agent }) => {
+      await this.stop(agent.name);
+      editSettings(agent.config, settings);
+      await this.start(agent.name, options);
+    };
+    await Promise.all(datanodes.map(restart));
+  }
+}
+
+export function editSettings(file, settings) {
+  const document = parseDocument(readFileSync(file, 'utf8'));
+  for (const [name, value] of Object.entries(settings)) {
+    if (value !== undefined) document.setIn(name.split('.'), value);
+    else if (document.hasIn(name.split('.'))) document.deleteIn(name.split('.'));
+  }
+  writeFileSync(file, document.toString());
+}
+
+export function sha256(content) {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** HDFS would hide one overwritten replica behind the others, so each is compared with its meta file. */
+function damagedReplicasIn(dataDir) {
+  const current = join(dataDir, 'current');
+  const names = existsSync(current) ? readdirSync(current, { recursive: true }) : [];
+  return names
+    .filter((name) => /finalized\/.*\.meta$/.test(name))
+    .filter((name) => !matchesChecksums(join(current, name)));
+}
+
+const CRC32C = Uint32Array.from({ length: 256 }, (_, byte) => {
+  for (let bit = 0; bit < 8; bit++) byte = (byte >>> 1) ^ (byte & 1 ? 0x82f63b78 : 0);
+  return byte;
+});
+
+function matchesChecksums(metaFile) {
+  let meta, block;
+  try {
+    [meta, block] = [readFileSync(metaFile), readFileSync(metaFile.replace(/_\d+\.meta$/, ''))];
+  } catch (error) {
+    if (error.code === 'ENOENT') return true;
+    throw error;
+  }
+  const chunk = meta.readUInt32BE(3);
+  if (meta.readUInt16BE(0) !== 1 || meta.length !== 7 + 4 * Math.ceil(block.length / chunk)) return false;
+  for (let start = 0, at = 7; start < block.length; start += chunk, at += 4) {
+    let crc = ~0;
+    for (let index = start; index < Math.min(start + chunk, block.length); index++)
+      crc = CRC32C[(crc ^ block[index]) & 255] ^ (crc >>> 8);
+    if (~crc >>> 0 !== meta.readUInt32BE(at)) return false;
+  }
+  return true;
+}
