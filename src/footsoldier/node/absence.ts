@@ -1,0 +1,29 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { namesIn } from '../../volume/files.js';
+import { readGaps } from '../../volume/gaps.js';
+import type { Volume } from '../../volume/volume.js';
+
+// The time is by the leader's clock.
+const CLOCK_SLACK_MS = 5000;
+
+/**
+ * Whether the DataNode may have unlinked replicas since `time` that no guard held. The NameNode forgets what a dead
+ * node stores, so on a volume that missed a job's pinning, only this tells "never here" from "already gone".
+ */
+export function mayHaveFreedSince(volume: Volume, pool: string, time: number, isWatched: boolean): boolean {
+  const since = time - CLOCK_SLACK_MS;
+  if (isWatched && readGaps(volume).every(({ at }) => Date.parse(at) < since)) return false;
+  const root = join(volume.dir, 'current', pool);
+  const bornAt = statSync(root, { throwIfNoEntry: false })?.birthtimeMs ?? Infinity;
+  if (bornAt > time) return false;
+  const finalized = join(root, 'current', 'finalized');
+  const upper = subfoldersOf(finalized);
+  return [join(root, 'current', 'rbw'), finalized, ...upper, ...upper.flatMap(subfoldersOf)].some(
+    (folder) => (statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) >= since,
+  );
+}
+
+function subfoldersOf(folder: string): string[] {
+  return namesIn(folder).flatMap((name) => (name.startsWith('subdir') ? join(folder, name) : []));
+}
