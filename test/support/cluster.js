@@ -1,7 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
@@ -129,10 +132,10 @@ export class Cluster {
       ([key, value]) => `${key}=${encodeURIComponent(value)}`,
     );
     const target = `${url}/webhdfs/v1${path.split('/').map(encodeURIComponent).join('/')}?${parameters.join('&')}`;
-    let response = await fetch(target, { method, redirect: 'manual' });
-    if (response.status === 307) response = await fetch(response.headers.get('location'), { method, body });
-    const content = Buffer.from(await response.arrayBuffer());
-    if (!response.ok) throw Object.assign(new Error(`${op} ${path}: ${content}`), { status: response.status });
+    let response = await send(target, method);
+    if (response.status === 307) response = await send(response.location, method, body);
+    const { status, content } = response;
+    if (status >= 300) throw Object.assign(new Error(`${op} ${path}: ${content}`), { status });
     return op === 'OPEN' ? content : JSON.parse(content.toString() || '{}');
   }
 
@@ -216,6 +219,12 @@ export class Cluster {
     };
     await Promise.all(datanodes.map(restart));
   }
+}
+
+/** Not `fetch`, which refuses the unasked `100 Continue` that a DataNode answers an upload with. */
+async function send(url, method, body) {
+  const [response] = await once(request(url, { method }).end(body), 'response');
+  return { status: response.statusCode, location: response.headers.location, content: await buffer(response) };
 }
 
 export function editSettings(file, settings) {
