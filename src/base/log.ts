@@ -1,6 +1,6 @@
 import winston from 'winston';
-import { Syslog } from 'winston-syslog';
 import type { Settings } from './settings.js';
+import { SyslogQueue } from './syslog.js';
 import { printable } from './text.js';
 
 export type LogLevel = Settings['log']['level'];
@@ -11,7 +11,6 @@ export function openLog(settings: Settings['log'], toConsole: boolean): Log {
   const logger = winston.createLogger({
     levels: winston.config.syslog.levels,
     level: settings.level,
-    format: winston.format.printf(({ message }) => String(message)),
     transports: [
       new winston.transports.Console({
         silent: !toConsole,
@@ -22,19 +21,12 @@ export function openLog(settings: Settings['log'], toConsole: boolean): Log {
       }),
     ],
   });
-  if (settings.syslog !== 'off') addSyslog(logger, settings);
-  const at = (level: LogLevel) => (message: string) => void logger.log(level, printable(message));
+  const syslog = settings.syslog === 'off' ? undefined : new SyslogQueue(settings);
+  const at = (level: LogLevel) => (message: string) => {
+    if (!logger.isLevelEnabled(level)) return;
+    const line = printable(message);
+    logger.log(level, line);
+    syslog?.send(level, line);
+  };
   return { debug: at('debug'), info: at('info'), warning: at('warning'), error: at('error') };
-}
-
-function addSyslog(logger: winston.Logger, { syslog, facility }: Settings['log']): void {
-  const transport = new Syslog({ protocol: 'unix', path: syslog, facility, app_name: 'krang', localhost: '' });
-  logger.add(transport);
-  let hasWarned = false;
-  logger.on('error', (error: Error) => {
-    // The transport keeps what it could not send, without limit, and never sends it.
-    (transport as unknown as { queue: string[] }).queue.length = 0;
-    if (!hasWarned) process.stderr.write(`krang: cannot log to ${syslog} (${error.message}); see log.syslog\n`);
-    hasWarned = true;
-  });
 }
