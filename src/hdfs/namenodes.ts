@@ -3,7 +3,7 @@ import { json, text } from 'node:stream/consumers';
 import { hasCode, KrangError, messageOf } from '../base/errors.js';
 import { pause } from '../base/pace.js';
 import type { Settings } from '../base/settings.js';
-import { Http, type Method, type Reply } from './http.js';
+import { Http, type Method, type Reply, UntrustedServer } from './http.js';
 import type { Nameservice } from './nameservices.js';
 import { remoteError } from './remote-error.js';
 import { negotiate } from './spnego.js';
@@ -72,17 +72,24 @@ export class NameNodes {
     if (state !== 'active') throw new KrangError('HDFS_UNAVAILABLE', `${url} is ${state ?? 'starting'}`);
   }
 
+  /** For Hadoop's own tools, which share the ticket cache: while a cookie is valid, nothing else renews it. */
+  async renewTicket(): Promise<void> {
+    if (this.nameservice.isSecure) await negotiate(await this.activeUrl(), this.#principal);
+  }
+
   /** One request to one NameNode. A reply of 400 or above is thrown. */
   async send(url: string, method: Method, path: string, query: Query): Promise<Reply> {
     const { isSecure } = this.nameservice;
     const target = `${path}?${encodeQuery({ ...query, 'user.name': isSecure ? undefined : this.simpleUser })}`;
     const cookie = this.#cookies.get(url);
-    let reply =
-      isSecure && !cookie ? undefined : await this.http.request(url, target, method, cookie ? { cookie } : {});
+    const request = (headers: Record<string, string>): Promise<Reply> =>
+      this.http.request(url, target, method, headers).catch((error: unknown) => {
+        throw error instanceof UntrustedServer ? new KrangError('AUTHENTICATION', error.message) : error;
+      });
+    let reply = isSecure && !cookie ? undefined : await request(cookie ? { cookie } : {});
     if (!reply || (reply.statusCode === 401 && isSecure)) {
       reply?.resume();
-      const authorization = await negotiate(new URL(url).hostname, this.#principal);
-      reply = await this.http.request(url, target, method, { authorization });
+      reply = await request({ authorization: await negotiate(url, this.#principal) });
       const granted = /hadoop\.auth="?[^;"]+"?/.exec(String(reply.headers['set-cookie']))?.[0];
       if (granted) this.#cookies.set(url, granted);
     }

@@ -9,28 +9,40 @@ export interface Nameservice {
   /** The HTTP address of each of its NameNodes. */
   urls: string[];
   isSecure: boolean;
+  /** Set to `fs.defaultFS` if that is none of the cluster's nameservices, as with ViewFs or a router. */
+  foreignDefault?: string;
 }
 
 /** The cluster's nameservices, with the default file system first. */
 export function readNameservices(settings: Settings['hdfs']): [Nameservice, ...Nameservice[]] {
   const config = new HadoopConfig(settings.confDir);
   const isSecure = (settings.auth ?? config.get('hadoop.security.authentication')?.toLowerCase()) === 'kerberos';
-  const home = /^hdfs:\/\/([^/]+)/.exec(config.get('fs.defaultFS') ?? config.get('fs.default.name') ?? '')?.[1];
+  const defaultFs = config.get('fs.defaultFS') ?? config.get('fs.default.name') ?? 'file:///';
+  const home = /^hdfs:\/\/([^/]+)/.exec(defaultFs)?.[1];
   const names = config.list('dfs.internal.nameservices', config.get('dfs.nameservices'));
   const all = (names.length > 0 ? names : [undefined]).map((name) => ({ ...describe(config, name, home), isSecure }));
-  const first = all.find((nameservice) => home !== undefined && isNamed(nameservice, home)) ?? all[0]!;
+  const named = all.find((nameservice) => home !== undefined && isNamed(nameservice, home));
+  const first = named ?? all[0]!;
   if (settings.namenodes) return [{ ...first, urls: settings.namenodes }];
   if (all.some(({ urls }) => urls.length === 0)) {
     const remedy = 'set hdfs.confDir (or HADOOP_CONF_DIR), or list them in hdfs.namenodes';
     throw new KrangError('SETTINGS', `no NameNode address in ${settings.confDir}; ${remedy}`);
   }
-  return [first, ...all.filter((nameservice) => nameservice !== first)];
+  const foreignDefault = named || defaultFs.startsWith('file:') ? undefined : defaultFs;
+  return [{ ...first, foreignDefault }, ...all.filter((nameservice) => nameservice !== first)];
 }
 
 export function chooseNameservice(all: [Nameservice, ...Nameservice[]], authority?: string): Nameservice {
-  const found = authority === undefined ? all[0] : all.find((nameservice) => isNamed(nameservice, authority));
-  if (found) return found;
   const known = all.map(({ name }) => name).join(', ');
+  if (authority === undefined) {
+    const { foreignDefault } = all[0];
+    if (foreignDefault === undefined) return all[0];
+    // The same plain path would mean one file to `hdfs dfs` and another here.
+    const remedy = `add --nameservice with one of: ${known}`;
+    throw new KrangError('USAGE', `fs.defaultFS is ${foreignDefault}, not a nameservice of this cluster; ${remedy}`);
+  }
+  const found = all.find((nameservice) => isNamed(nameservice, authority));
+  if (found) return found;
   throw new KrangError('USAGE', `${authority} is not a nameservice of this cluster; expected one of: ${known}`);
 }
 

@@ -13,16 +13,23 @@ const CODE_OF_EXCEPTION: Record<string, ErrorCode> = {
   SafeModeException: 'HDFS_UNAVAILABLE',
 };
 
+const SECRETS = /\b((?:delegation|token|hadoop\.auth)=|Negotiate )(?:"[^"]*"|[\w+/=-]{20,})/g;
+
 /** The one map from Hadoop's exceptions to Krang's errors. */
 export function remoteError(status: number, body: string): KrangError {
   const { exception = '', message } = parseException(body);
+  // The authentication filter answers with a web page, which may quote the request.
+  if (status === 403 && exception === '') {
+    const remedy = "check the clocks, the server's keytab and that the user may use its web pages";
+    return new KrangError('AUTHENTICATION', `the server refused this identity (HTTP 403); ${remedy}`);
+  }
   // A DataNode or the authentication layer passes the real exception on inside the message of its own.
   const wrapped = /^(?:Failed to obtain user group information: )?org\.apache\.[\w.]+[.$](\w+):/.exec(
     message ?? '',
   )?.[1];
   const code = CODE_OF_EXCEPTION[wrapped ?? ''] ?? CODE_OF_EXCEPTION[exception] ?? codeOfStatus(status);
   const text = message?.replace(/\n\tat [^]*/, '').trim() || exception || `HTTP ${status}`;
-  return new KrangError(code, text.replace(/delegation=[\w-]+/g, 'delegation=(hidden)'));
+  return new KrangError(code, text.replace(SECRETS, '$1(hidden)'));
 }
 
 function codeOfStatus(status: number): ErrorCode {

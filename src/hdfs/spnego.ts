@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { KrangError, messageOf } from '../base/errors.js';
 import type { Settings } from '../base/settings.js';
 
-/** The `Authorization` header for a host, from the ticket cache or client keytab that the environment names. */
-export async function negotiate(host: string, principal?: string): Promise<string> {
+/** The `Authorization` header for a server, from the ticket cache or client keytab that the environment names. */
+export async function negotiate(url: string, principal?: string): Promise<string> {
+  const host = new URL(url).hostname;
   const { default: kerberos } = await import('kerberos');
   try {
     const options = { mechOID: kerberos.GSS_MECH_OID_SPNEGO, ...(principal && { principal }) };

@@ -115,8 +115,8 @@ export class Hdfs {
     await this.operation('DELETE', path, 'DELETE', { recursive: String(recursive) });
   }
 
-  read(path: string): Promise<Buffer> {
-    return this.#transfers.run(path, { op: 'OPEN' });
+  read(path: string, mostBytes?: number): Promise<Buffer> {
+    return this.#transfers.run(path, { op: 'OPEN', length: mostBytes?.toString() });
   }
 
   /** Readers can see the file half written: publish it with a rename. */

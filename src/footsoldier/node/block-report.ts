@@ -13,7 +13,7 @@ export class BlockReportTrigger {
   #askedAt = 0;
   #times = 0;
 
-  constructor(readonly cluster: Pick<Cluster, 'settings' | 'log' | 'stop'>) {}
+  constructor(readonly cluster: Pick<Cluster, 'settings' | 'log' | 'stop' | 'store'>) {}
 
   /** A full report is heavy on the NameNode, so each further one for the same replicas waits twice as long. */
   isDue(orphanedAt: number | undefined): boolean {
@@ -27,6 +27,7 @@ export class BlockReportTrigger {
     this.#askedAt = Date.now();
     this.#times++;
     log.info('asking the DataNode for a full block report, since it keeps replicas that HDFS has deleted');
+    await this.cluster.store.hdfs.namenodes.renewTicket();
     const options = {
       reject: false,
       timeout: 2 * settings.hdfs.timeout,
