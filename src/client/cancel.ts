@@ -1,8 +1,10 @@
 import { ignoring, KrangError } from '../base/errors.js';
 import { backOff, pause } from '../base/pace.js';
+import { CANCEL_MODE } from '../coord/authorship.js';
 import { JobFolder } from '../coord/job-folder.js';
 import type { Job } from '../coord/job.js';
 import { siteOf, type StagingEntry, stagingPath } from '../coord/staging.js';
+import { inodePath } from '../hdfs/paths.js';
 import type { Client } from './client.js';
 import { restore } from './restore.js';
 import { entriesOf, latestOf, unknownJob } from './lookup.js';
@@ -21,6 +23,7 @@ export async function cancel(
 ): Promise<Cancellation> {
   const { hdfs, store } = client;
   const user = await client.user();
+  if (await fetchDisplaced(client, id, to)) return { state: 'refused' };
   let job = await latestOf(client, id);
   const entries = await entriesOf(client, id, job?.owner);
   const owner = job?.owner ?? entries[0]?.status.owner;
@@ -31,8 +34,13 @@ export async function cancel(
   // A leader takes the folder with a rename too, so exactly one of the two gets it.
   const waiting = entries.find(({ kind }) => kind === 'submitted' || kind === 'draft');
   if (waiting) await hdfs.rename(waiting.path, stagingPath(siteOf(store), id, 'returned')).catch(ignoring('NOT_FOUND'));
-  const findReturned = async (): Promise<StagingEntry | undefined> =>
-    (await entriesOf(client, id, owner)).find(({ kind }) => kind === 'returned');
+  const findReturned = async (): Promise<StagingEntry | undefined> => {
+    const returned = (await entriesOf(client, id, owner)).filter(({ kind }) => kind === 'returned');
+    // Another user can give any folder of the owner's this name, so only the job's own proves that it has stopped.
+    const folderId = job ? job.parts[0]?.folderId : waiting?.status.fileId;
+    const own = returned.find(({ status }) => status.fileId === folderId);
+    return own ?? (job?.stop || folderId === undefined ? returned[0] : undefined);
+  };
   if (!(await findReturned()) && (await JobFolder.find(store, id))) job = await askAgents(client, id, timeoutMs);
 
   const state = job?.stop ?? 'cancelled';
@@ -42,6 +50,15 @@ export async function cancel(
   if (returned) await restore(client, id, returned.path, { to, leavesRecord: job === undefined });
   await (await client.signals().catch(ignoring('ZOOKEEPER_UNAVAILABLE')))?.ring('leader');
   return { state };
+}
+
+/** Another user may have opened a job under this id while the caller was staging. The caller's files still go home. */
+async function fetchDisplaced(client: Client, id: string, to?: string): Promise<boolean> {
+  const folder = await JobFolder.find(client.store, id);
+  if (!folder || (await client.hdfs.mayAccess(folder.path, 'r-x').catch(ignoring('NOT_FOUND'))) !== false) return false;
+  const own = (await entriesOf(client, id, await client.user())).filter(({ kind }) => kind !== 'withdrawn');
+  for (const { status } of own) await restore(client, id, inodePath(status.fileId), { to, leavesRecord: false });
+  return own.length > 0;
 }
 
 async function askAgents(client: Client, id: string, timeoutMs: number): Promise<Job> {
@@ -58,7 +75,7 @@ async function askAgents(client: Client, id: string, timeoutMs: number): Promise
       );
     if (job.verdict) return job;
     if (!hasAsked) {
-      await hdfs.makeFolder(marker, '700');
+      await hdfs.makeFolder(marker, CANCEL_MODE);
       if (job.owner !== (await client.user())) await hdfs.setOwner(marker, await store.owner());
       await (await client.signals().catch(ignoring('ZOOKEEPER_UNAVAILABLE')))?.ring(`job-${id}`);
     }

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import pMap from 'p-map';
 import { ignoring, KrangError, messageOf } from '../base/errors.js';
 import { counted } from '../base/text.js';
+import { isPrivateFolder, isWrittenBy } from '../coord/authorship.js';
 import { type Request, requestSchema, zonesOf } from '../coord/request.js';
 import { DATA_FOLDER, listStaging, REQUEST_FILE, siteOf, stagingPath } from '../coord/staging.js';
 import { inodePath } from '../hdfs/paths.js';
@@ -21,9 +22,14 @@ export async function restore(client: Client, id: string, folder: string, option
   const status = await hdfs.status(folder);
   if (!status) throw new KrangError('NOT_FOUND', `${folder} is gone`);
   const requestFile = `${folder}/${REQUEST_FILE}`;
+  if (options.to === undefined) await confirmOwnRequest(client, id, status, requestFile);
   // A client that was killed while writing its request had moved nothing yet.
   const request = await store.read(requestFile, requestSchema).catch(ignoring('NOT_FOUND', 'DAMAGED'));
-  const parts = [...(await zoneFoldersOf(client, id, status, request)), folder];
+  const inZones = (await zoneFoldersOf(client, id, status, request)).filter(
+    (zoneFolder) => options.to !== undefined || isPrivateFolder(zoneFolder),
+  );
+  // By inode, since a leader may be handing them back under a new name.
+  const parts = [...inZones.map(({ fileId }) => inodePath(fileId)), folder];
   const failures: string[] = [];
   for (const part of parts) {
     const staged = (await hdfs.list(`${part}/${DATA_FOLDER}`).catch(ignoring('NOT_FOUND'))) ?? [];
@@ -47,19 +53,28 @@ export async function restore(client: Client, id: string, folder: string, option
   await hdfs.remove(folder, { recursive: false });
 }
 
-/** By inode, since a leader may be handing them back under a new name. */
+/** Anyone can move a folder of the caller's that was open to them into staging, with a request of their own in it. */
+async function confirmOwnRequest(client: Client, id: string, folder: FileStatus, requestFile: string): Promise<void> {
+  const [user, file] = [await client.user(), await client.hdfs.status(requestFile)];
+  if (folder.owner === user && isPrivateFolder(folder) && (!file || isWrittenBy(file, user))) return;
+  throw new KrangError(
+    'REFUSED',
+    `someone other than ${user} could have written the request of job ${id}, so the paths in it are not used; add --to FOLDER`,
+  );
+}
+
 async function zoneFoldersOf(
   { store }: Client,
   id: string,
   main: FileStatus,
   request: Request | undefined,
-): Promise<string[]> {
+): Promise<FileStatus[]> {
   const folders = [];
   for (const zone of request ? zonesOf(request) : []) {
     const entries = (await listStaging(store, siteOf(store, zone)).catch(ignoring('NOT_FOUND'))) ?? [];
     folders.push(...entries.filter((entry) => entry.id === id && entry.status.owner === main.owner));
   }
-  return folders.map(({ status }) => inodePath(status.fileId));
+  return folders.map(({ status }) => status);
 }
 
 async function moveHome(

@@ -3,8 +3,10 @@ import pMap from 'p-map';
 import type { z } from 'zod';
 import { hasCode, ignoring, KrangError } from '../base/errors.js';
 import { fromStored, toStored } from '../base/stored.js';
+import { ancestorsOf } from '../hdfs/paths.js';
 import type { FileStatus, Hdfs } from '../hdfs/webhdfs.js';
 import type { Watermark } from './age.js';
+import { isSticky, isWritableByOthers } from './authorship.js';
 
 /** The folders of the job store, with their modes. Users can write only in `staging`. */
 export const STORE_FOLDERS = {
@@ -51,6 +53,7 @@ export class Store {
   /** Whoever can write the store can forge evidence, so an agent works only on one that is its own user's alone. */
   async confirmTrusted(user: string): Promise<void> {
     await this.owner();
+    await this.#confirmImmovable(user);
     const modes: Record<string, string | undefined> = { ...STORE_FOLDERS, '': '755' };
     for (const status of [(await this.hdfs.status(this.root))!, ...(await this.hdfs.list(this.root))]) {
       const mode = modes[status.pathSuffix];
@@ -84,6 +87,19 @@ export class Store {
     const block = answer.LocatedBlocks.locatedBlocks[0]?.block;
     if (!status || !block) throw new KrangError('DAMAGED', `${path} has no block`);
     return { fileId: status.fileId, blockId: block.blockId, stamp: block.generationStamp };
+  }
+
+  /** Whoever can rename the store, or a folder above it, can put a store of their own in its place. */
+  async #confirmImmovable(user: string): Promise<void> {
+    const trusted = [user, (await this.hdfs.status('/'))!.owner];
+    for (const path of ancestorsOf(this.root)) {
+      const status = (await this.hdfs.status(path))!;
+      if (trusted.includes(status.owner) && (!isWritableByOthers(status) || isSticky(status))) continue;
+      throw new KrangError(
+        'DENIED',
+        `${path} belongs to ${status.owner} with mode ${status.permission}, so others could replace ${this.root}; give it to ${user}, with mode 755 or the sticky bit`,
+      );
+    }
   }
 
   async #publish(path: string, content: object | Buffer, options: 'NONE' | 'OVERWRITE'): Promise<void> {

@@ -1,12 +1,14 @@
+import { posix } from 'node:path';
 import pMap from 'p-map';
 import { hasCode, ignoring, KrangError, messageOf } from '../../base/errors.js';
 import type { Log } from '../../base/log.js';
-import { now } from '../../base/stored.js';
+import { fromStored, now } from '../../base/stored.js';
+import { isPrivateFolder, isWrittenBy } from '../../coord/authorship.js';
 import { takeInventory } from '../../coord/inventory.js';
 import { JobFolder } from '../../coord/job-folder.js';
 import type { Job, Part } from '../../coord/job.js';
 import { LIMITS, type Order, pathsOf, type Request, requestSchema, zonesOf } from '../../coord/request.js';
-import { REQUEST_FILE, siteOf, type StagingEntry, stagingPath } from '../../coord/staging.js';
+import { listStaging, REQUEST_FILE, siteOf, type StagingEntry, stagingPath } from '../../coord/staging.js';
 import type { Store } from '../../coord/store.js';
 import { inodePath } from '../../hdfs/paths.js';
 import type { Entry } from '../../hdfs/walk.js';
@@ -18,10 +20,18 @@ import type { Entry } from '../../hdfs/walk.js';
 export async function claim(store: Store, entry: StagingEntry, leader: string, log: Log): Promise<void> {
   const { hdfs } = store;
   const existing = await JobFolder.find(store, entry.id);
-  if (!existing) await open(store, entry, leader, log);
-  if (entry.kind === 'withdrawn') await hdfs.remove(entry.path, { recursive: false });
-  else if (existing?.isClosed)
+  const isRecord = entry.kind === 'withdrawn' && entry.status.type === 'FILE';
+  if (isRecord) {
+    if (!existing && !(await isContested(store, entry))) await open(store, entry, leader, log);
+    await hdfs.remove(entry.path, { recursive: false });
+  } else if (entry.kind === 'withdrawn' || existing?.isClosed) {
     await hdfs.rename(entry.path, stagingPath(siteOf(store), entry.id, 'returned')).catch(ignoring('NOT_FOUND'));
+  } else if (!existing) await open(store, entry, leader, log);
+}
+
+/** Anyone can see the id of a draft, and a record filed under it would close that job before it began. */
+async function isContested(store: Store, { id, status }: StagingEntry): Promise<boolean> {
+  return (await listStaging(store)).some((other) => other.id === id && other.status.owner !== status.owner);
 }
 
 async function open(store: Store, entry: StagingEntry, leader: string, log: Log): Promise<void> {
@@ -67,13 +77,17 @@ async function readRequest(
   store: Store,
   { id, kind, status }: StagingEntry,
 ): Promise<{ request: Request; writtenAt: number }> {
+  if (kind === 'submitted' && !isPrivateFolder(status))
+    throw refusal(`its folder must belong to ${status.owner}, with mode 700 and no ACL`);
   const file = kind === 'withdrawn' ? status : await store.hdfs.status(`${inodePath(status.fileId)}/${REQUEST_FILE}`);
   // The agent can read any file, and an error message would quote it.
-  if (file?.type !== 'FILE' || file.owner !== status.owner)
-    throw refusal(`its folder holds no ${REQUEST_FILE} of ${status.owner}`);
+  if (!file || !isWrittenBy(file, status.owner))
+    throw refusal(`its folder holds no ${REQUEST_FILE} that only ${status.owner} can write`);
   if (file.length > LIMITS.requestBytes)
     throw refusal(`its ${REQUEST_FILE} is larger than ${LIMITS.requestBytes} bytes`);
-  const request = await store.read(inodePath(file.fileId), requestSchema);
+  // Its owner can still make it grow.
+  const content = await store.hdfs.read(inodePath(file.fileId), file.length);
+  const request = fromStored(requestSchema, content.toString(), `its ${REQUEST_FILE}`);
   if (request.id !== id || request.owner !== status.owner)
     throw refusal(`its request is not that of ${status.owner} for this job`);
   return { request, writtenAt: Math.max(0, Math.min(file.modificationTime, Date.now())) };
@@ -98,7 +112,7 @@ async function zonePartsOf(store: Store, { id, owner }: Job, request: Request): 
 /** Asked now, while the user can still reach the folders: once they are in the vault, the answer is always no. */
 async function askNameNode(store: Store, { owner, parts }: Job): Promise<Omit<Order, 'paths'>> {
   const { hdfs } = store;
-  if (!(await hdfs.mayAccess(store.root, 'r-x', owner))) {
+  if (!(await canActAs(store, owner))) {
     throw refusal(
       `it holds folders of other owners, and the agents may not ask the NameNode about ${owner}'s rights; let their user impersonate (hadoop.proxyuser.*)`,
     );
@@ -114,6 +128,12 @@ async function askNameNode(store: Store, { owner, parts }: Job): Promise<Omit<Or
   );
   const answers = await pMap(ids, (id) => hdfs.mayAccess(inodePath(id), 'rwx', owner), { concurrency: 8 });
   return { approvedFolders: ids.filter((_, index) => answers[index]), isSuperuser: false };
+}
+
+/** Where `doas` is ignored, every answer would be the superuser's. */
+async function canActAs({ hdfs }: Store, user: string): Promise<boolean> {
+  const home = hdfs.operation<{ Path: string }>('GET', '/', 'GETHOMEDIRECTORY', { doas: user });
+  return posix.basename((await home.catch(ignoring('DENIED')))?.Path ?? '') === user;
 }
 
 function refusal(why: string): KrangError {

@@ -2,6 +2,7 @@ import { now } from '../../base/stored.js';
 import { counted, formatBytes, someOf } from '../../base/text.js';
 import { draftCertificate } from '../../certificate/certificate.js';
 import { appendToChain } from '../../certificate/chain.js';
+import { isCancelRequest } from '../../coord/authorship.js';
 import type { Holders } from '../../coord/block-list.js';
 import type { JobFolder } from '../../coord/job-folder.js';
 import type { Job, MappedJob } from '../../coord/job.js';
@@ -66,7 +67,7 @@ export function jobPorts(
     },
 
     async cancelledBy({ id, owner }) {
-      const requests = (await listStaging(store)).filter((entry) => entry.id === id && entry.kind === 'cancel');
+      const requests = (await listStaging(store)).filter((entry) => entry.id === id && isCancelRequest(entry));
       // Only a superuser can give a file to the store's owner, which is how any superuser proves to be one.
       const allowed = requests.length > 0 ? [owner, await store.owner()] : [];
       return allowed.find((user) => requests.some(({ status }) => status.owner === user));

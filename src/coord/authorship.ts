@@ -1,0 +1,29 @@
+import type { FileStatus } from '../hdfs/webhdfs.js';
+import type { StagingEntry } from './staging.js';
+
+// A rename keeps the owner, and needs no right on what is renamed. So the owner of an entry in staging is not always
+// who put it there, and only what nobody but its owner can do to it counts as the owner's word.
+
+/** A mode that no folder has by chance, and that only its owner or a superuser can give it. */
+export const CANCEL_MODE = '100';
+
+export function isCancelRequest({ kind, status }: StagingEntry): boolean {
+  return kind === 'cancel' && status.type === 'DIRECTORY' && status.permission === CANCEL_MODE;
+}
+
+export function isPrivateFolder({ type, permission, aclBit }: FileStatus): boolean {
+  return type === 'DIRECTORY' && permission === '700' && !aclBit;
+}
+
+export function isWrittenBy(file: FileStatus, user: string): boolean {
+  return file.type === 'FILE' && file.owner === user && !isWritableByOthers(file);
+}
+
+/** With an ACL, the group's bits are the most that any entry grants. */
+export function isWritableByOthers({ permission }: FileStatus): boolean {
+  return (parseInt(permission, 8) & 0o022) !== 0;
+}
+
+export function isSticky({ permission }: FileStatus): boolean {
+  return (parseInt(permission, 8) & 0o1000) !== 0;
+}
