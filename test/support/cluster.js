@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
@@ -30,7 +31,11 @@ export const NO_RAW_DISKS =
 export async function startCluster(t, options = {}) {
   t.setTimeout(IS_LONG ? 3600_000 : 1200_000);
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'krang-test-')));
+  // An error outside any subtest ends the process without a teardown.
+  const abandon = () => spawnSync(KRANG[0], [...KRANG.slice(1), 'sandbox', 'down', '--dir', dir]);
+  process.once('exit', abandon);
   t.teardown(async () => {
+    process.off('exit', abandon);
     if (isSandbox(dir)) await down(dir);
     if (process.env.KRANG_TEST_KEEP) t.comment(`kept ${dir}`);
     else rmSync(dir, { recursive: true });
