@@ -21,6 +21,7 @@ export class ZooKeeperSession extends EventEmitter<{ up: []; down: []; change: [
   isUp = false;
   readonly #servers: string;
   readonly #timeout: number;
+  readonly #unanswered = new Set<(why: string) => void>();
   #client: ZooKeeper | undefined;
   #isClosed = false;
 
@@ -70,8 +71,10 @@ export class ZooKeeperSession extends EventEmitter<{ up: []; down: []; change: [
   }
 
   close(): void {
-    this.#isClosed = true;
-    this.#client?.close();
+    const client = this.#client;
+    [this.#isClosed, this.#client] = [true, undefined];
+    for (const fail of this.#unanswered) fail('closed');
+    client?.close();
   }
 
   #open(): void {
@@ -104,11 +107,20 @@ export class ZooKeeperSession extends EventEmitter<{ up: []; down: []; change: [
   #call(send: (client: ZooKeeper, done: Callback) => unknown): Promise<{ code: number; result: unknown }> {
     return new Promise((resolve, reject) => {
       if (!this.isUp || !this.#client) return reject(this.#unavailable('not connected'));
-      const timer = setTimeout(() => reject(this.#unavailable('no answer')), this.#timeout);
-      const done: Callback = (code, message, result) => {
+      const settle = (): void => {
         clearTimeout(timer);
-        if ([0, ZNONODE, ZNODEEXISTS].includes(code)) resolve({ code, result });
-        else reject(this.#unavailable(String(message)));
+        this.#unanswered.delete(fail);
+      };
+      const fail = (why: string): void => {
+        settle();
+        reject(this.#unavailable(why));
+      };
+      const timer = setTimeout(fail, this.#timeout, 'no answer');
+      this.#unanswered.add(fail);
+      const done: Callback = (code, message, result) => {
+        if (![0, ZNONODE, ZNODEEXISTS].includes(code)) return fail(String(message));
+        settle();
+        resolve({ code, result });
       };
       const code = send(this.#client, done) as number;
       if (code < 0) done(code, `error ${code}`);

@@ -21,6 +21,7 @@ interface Duties {
 }
 
 const REREAD_SETTINGS_MS = 10_000;
+const STOP_GRACE_MS = 2000;
 
 /** Guards the local volumes and, for each nameservice, pins and reports for jobs and takes its turn at leading them. */
 export class FootSoldier implements Role {
@@ -30,9 +31,10 @@ export class FootSoldier implements Role {
   readonly #failures: FailureLog;
   readonly #duties = new Map<Hdfs, Duties>();
   #dataDirs: string[];
+  #disconnected: Promise<unknown> | undefined;
 
   constructor(readonly context: RoleContext) {
-    const { settings, log } = context;
+    const { settings, log, stop } = context;
     this.#dataDirs = readDataDirs(settings.hdfs.confDir);
     const unknown = Object.keys(settings.guard.volumes).find((dir) => !this.#dataDirs.includes(dir));
     if (unknown)
@@ -44,6 +46,8 @@ export class FootSoldier implements Role {
     );
     this.#failures = new FailureLog(log);
     this.#guard = new Guard(context, this.#dataDirs, () => this.#duties.forEach(({ node }) => node.bell.ring()));
+    // Every step can be repeated, so a stop need not wait for a server that does not answer.
+    stop.addEventListener('abort', () => setTimeout(() => void this.#disconnect(), STOP_GRACE_MS).unref());
   }
 
   /** Ready means that the DataNode may start: what can be pinned is, whether or not HDFS could be reached. */
@@ -51,7 +55,18 @@ export class FootSoldier implements Role {
     await Promise.race([this.#guard.ended, this.#serveAll(onReady)]);
   }
 
-  async runOnce(): Promise<boolean> {
+  runOnce(): Promise<boolean> {
+    return this.#takeTurn().catch((error: unknown) => {
+      if (this.context.stop.aborted) return false;
+      throw error;
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#guard.close(), this.#disconnect()]);
+  }
+
+  async #takeTurn(): Promise<boolean> {
     await Promise.race([this.#guard.ended, this.#guard.untilWalked()]);
     if (this.#duties.size === 0) await this.#sweep();
     let hasChanged = false;
@@ -66,9 +81,9 @@ export class FootSoldier implements Role {
     return hasChanged;
   }
 
-  async close(): Promise<void> {
+  #disconnect(): Promise<unknown> {
     for (const { cluster } of this.#duties.values()) cluster.signals.close();
-    await Promise.all([this.#guard.close(), ...this.#clients.map((hdfs) => hdfs.close())]);
+    return (this.#disconnected ??= Promise.all(this.#clients.map((hdfs) => hdfs.close())));
   }
 
   async #serveAll(onReady: () => void): Promise<void> {

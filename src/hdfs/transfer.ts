@@ -1,4 +1,5 @@
 import { buffer, json, text } from 'node:stream/consumers';
+import { setTimeout } from 'node:timers/promises';
 import { hasCode, KrangError, messageOf } from '../base/errors.js';
 import { listDataNodes } from './jmx.js';
 import type { NameNodes, Query } from './namenodes.js';
@@ -7,6 +8,7 @@ import { remoteError } from './remote-error.js';
 
 const ATTEMPTS = 4;
 const AVOID_MS = 60_000;
+const CLOSE_MS = 3000;
 
 /** Moves file contents, which WebHDFS does in two steps: the NameNode names a DataNode, and the data goes there. */
 export class Transfers {
@@ -29,8 +31,12 @@ export class Transfers {
     }
   }
 
-  /** A token that nobody cancels stays in the NameNode's memory for a day. */
+  /** A token that nobody cancels stays in the NameNode's memory for a day, which is not worth a long wait. */
   async close(): Promise<void> {
+    await Promise.race([this.#cancelToken(), setTimeout(CLOSE_MS, undefined, { ref: false })]);
+  }
+
+  async #cancelToken(): Promise<void> {
     const token = await this.#token;
     if (token === undefined) return;
     const query = { op: 'CANCELDELEGATIONTOKEN', token };
