@@ -26,6 +26,14 @@ export function jobPorts(
   const custody = new Custody(store, identity.pool);
   let holders: { list: string; value: Holders } | undefined;
   let snapshots: { at: number; names: string[] } | undefined;
+  let announcedStep = 0;
+
+  // Also for a step that is only read: its writer may have died, or lost the reply, before waking the nodes.
+  const announce = async (job: Job): Promise<Job> => {
+    if (job.round && !job.verdict && job.step !== announcedStep && job.action !== 'commit') await signals.ring('nodes');
+    announcedStep = job.step;
+    return job;
+  };
 
   const nameSnapshots = async ({ map }: MappedJob): Promise<string[]> => {
     if (snapshots && Date.now() - snapshots.at < SNAPSHOT_SEARCH_RECHECKS * cluster.settings.agent.recheck)
@@ -42,7 +50,7 @@ export function jobPorts(
     leader: node.name,
     now: Date.now,
     holdsLease: async () => !stop.aborted && (await signals.holdsLease()),
-    latest: () => folder.latest(),
+    latest: () => folder.latest().then(announce),
     roster: () => cluster.register.roster(),
     reports: () => folder.reports(),
     blockList: (map) => folder.blockList(map),
@@ -57,7 +65,7 @@ export function jobPorts(
       log[job.verdict === 'incomplete' || job.verdict === 'refused' ? 'warning' : 'info'](
         `job ${job.id}: ${describeStep(job)}`,
       );
-      if (['map', 'delete', 'forgotten', 'confirm'].includes(job.action)) await signals.ring('nodes');
+      await announce(job);
       return true;
     },
 

@@ -21,11 +21,10 @@ export class Leader {
   }
 
   async run(): Promise<void> {
-    const { signals, settings, stop, log, identity } = this.cluster;
+    const { signals, settings, stop } = this.cluster;
     await signals.listen('lease', this.#bell.ring);
     while (!stop.aborted) {
       if (await signals.takeLease()) {
-        log.info(`leading the jobs of ${identity.nameservice}`);
         await this.failures.attempt('leading', () => this.#lead());
         // Another node may reach HDFS where this one cannot.
         await signals.giveUpLease();
@@ -53,14 +52,15 @@ export class Leader {
   }
 
   async #lead(): Promise<void> {
-    const { signals, settings, stop } = this.cluster;
+    const { signals, settings, stop, log, identity } = this.cluster;
     const term = new AbortController();
     const running = new Map<string, Promise<void>>();
     try {
       await signals.listen('leader', this.#bell.ring);
       await this.#removeLeftovers();
-      // The last leader may have died between a step and its wake-up.
+      // The last leader may have died between closing a job and its wake-up.
       await signals.ring('nodes');
+      log.info(`leading the jobs of ${identity.nameservice}`);
       for (const start = Date.now(); !stop.aborted && (await signals.holdsLease());) {
         for (const id of await this.#claimAndList()) {
           if (!running.has(id))
