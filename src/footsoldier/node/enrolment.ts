@@ -6,7 +6,7 @@ import { mediumOf } from '../../volume/fitness.js';
 import { readGaps, readScrub } from '../../volume/gaps.js';
 import { guardModeOf } from '../../volume/guard-mode.js';
 import { backlogOf } from '../../volume/sweep.js';
-import type { Volume, Volumes } from '../../volume/volume.js';
+import { isInService, type Volume, type Volumes } from '../../volume/volume.js';
 import type { Cluster } from '../cluster.js';
 import { recordWatermark, watermarkAfter } from './coverage.js';
 
@@ -19,7 +19,7 @@ export class Enrolment {
   constructor(readonly cluster: Cluster) {}
 
   /** Returns true if it has put off news of a gap: on a volume with many, one write for each would flood the NameNode. */
-  async update(volumes: Volumes, watched: ReadonlySet<string>): Promise<boolean> {
+  async update(volumes: Volumes, watched: ReadonlySet<string>, isPoll: boolean): Promise<boolean> {
     const { register, node, settings, identity, signals } = this.cluster;
     const before = this.#entry ?? (await register.read(node.uuid));
     const present = volumes.present.map((volume) => this.#describe(volume, watched));
@@ -44,8 +44,8 @@ export class Enrolment {
     const isSame = (...ignored: string[]): boolean =>
       isDeepStrictEqual(outline(entry, ignored), outline(before, ignored));
     const hasNews = unmarked.length > 0 || !isSame();
-    // An agent that has just started may be on a node that was retired while it was away.
-    if (!this.#entry) await this.#reinstate(entry);
+    // The node may have been retired while this agent was away, or cut off, or while only its DataNode was down.
+    if (!this.#entry || (isPoll && volumes.present.some(isInService))) await this.#reinstate(entry);
     this.#entry = before;
     if (age < POLLS_PER_HEARTBEAT * settings.agent.poll && isSame('gaps') && (!hasNews || age < settings.agent.recheck))
       return hasNews;

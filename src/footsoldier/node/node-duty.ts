@@ -72,10 +72,10 @@ export class NodeDuty {
 
   async #pass(isEager: boolean): Promise<{ hasReported: boolean; hasUnfinished: boolean }> {
     const volumes = this.node.volumes();
-    const isPutOff = await this.failures.attempt('register', async () =>
-      this.#enrolment.update(volumes, await this.node.watched()),
-    );
     const isPoll = Date.now() - this.#polledAt > this.cluster.settings.agent.poll / 2;
+    const isPutOff = await this.failures.attempt('register', async () =>
+      this.#enrolment.update(volumes, await this.node.watched(), isPoll),
+    );
     if (isPoll || this.#isListStale) await this.#list(volumes.present, isPoll);
     let hasReported = false;
     let hasUnfinished = isPutOff !== false || this.#isListStale;

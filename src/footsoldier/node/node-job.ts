@@ -35,10 +35,10 @@ export class NodeJob {
     this.#folder = new JobFolder(cluster.store, id);
   }
 
-  /** Since when HDFS has kept replicas here that its NameNode no longer knows. */
+  /** Since when HDFS has kept replicas here that its NameNode no longer knows. An upgrade keeps them on purpose. */
   get orphanedAt(): number | undefined {
     const forgottenAt = this.#job?.forgottenAt;
-    return forgottenAt && [...this.#searches.values()].some(({ held }) => held > 0)
+    return forgottenAt && [...this.#searches.values()].some(({ held, disk }) => held > 0 && !disk.isUpgrading())
       ? Date.parse(forgottenAt)
       : undefined;
   }
