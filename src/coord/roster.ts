@@ -69,7 +69,7 @@ export function buildRoster(listed: DataNode[], registrations: Registration[], r
     for (const address of addresses) byAddress.set(address, member);
   }
   for (const { name, address, uuid, isLive } of listed) {
-    const member = uuid === undefined ? byAddress.get(address) : members.get(uuid);
+    const member = (uuid === undefined ? byAddress.get(address) : members.get(uuid)) ?? members.get(address);
     const state = isLive || member?.state === 'live' ? 'live' : 'dead';
     if (member) Object.assign(member, { state, addresses: [...new Set([address, ...member.addresses])] });
     else members.set(address, { id: address, name, addresses: [address], state });
