@@ -33,7 +33,10 @@ async function prepare(client: Client, root: string, modes: Record<string, strin
     const status = (await hdfs.status(path))!;
     // What an ordinary user made in advance may hold forged evidence.
     if (!trusted.includes(status.owner))
-      throw new KrangError('REFUSED', `${path} exists and belongs to ${status.owner}; move it away first`);
+      throw new KrangError(
+        'REFUSED',
+        `${path} exists and belongs to ${status.owner}; move it away first or, if the agents run as that user, add --owner ${status.owner}`,
+      );
     await hdfs.setOwner(path, owner);
     // This also fails, and names the setting, on a cluster that has ACLs turned off.
     await hdfs.operation('PUT', path, 'REMOVEACL');

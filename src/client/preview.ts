@@ -19,12 +19,20 @@ export interface Placement {
 const MOST_FSCK_CALLS = 200;
 
 /** What will keep the job waiting, or outlive it. */
-export async function namespaceWarnings({ hdfs }: Client, { targets, snapshottable }: Selection): Promise<string[]> {
+export async function namespaceWarnings(
+  { hdfs }: Client,
+  { targets, inventory, ancestors }: Selection,
+): Promise<string[]> {
+  const snapshottable = [...ancestors].flatMap(([path, { snapshotEnabled }]) => (snapshotEnabled ? path : []));
   const folders = [...new Set([...snapshottable, ...(await snapshottableFolders(hdfs))])];
   const snapshots = await snapshotsHolding(
     hdfs,
     folders,
-    targets.map(({ path, status }) => ({ path, fileId: status.fileId })),
+    [
+      ...targets.map(({ path, status }) => ({ path, fileId: status.fileId })),
+      ...inventory.fileIds.map((fileId) => ({ fileId })),
+    ],
+    new Map([...ancestors].map(([path, { fileId }]) => [fileId, path])),
   );
   const copies = await trashCopiesOf(
     hdfs,

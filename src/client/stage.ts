@@ -41,17 +41,20 @@ export async function stage(
   const makeFolders = async (zone?: string): Promise<void> => {
     for (const path of [folderOf(zone), `${folderOf(zone)}/${DATA_FOLDER}`]) await hdfs.makeFolder(path, '700');
   };
+  let hasBegunMoving = false;
   try {
     await makeFolders();
     await hdfs.write(`${draft}/${REQUEST_FILE}`, text, '600');
     for (const zone of zonesOf(request)) await makeFolders(zone);
+    hasBegunMoving = true;
     await moveAll(client, request, folderOf, stop);
     await hdfs.move(draft, stagingPath(siteOf(store), id, 'submitted'), (await hdfs.status(draft))!.fileId);
   } catch (error) {
-    const outcome = await restore(client, id, draft, { leavesRecord: false }).then(
-      () => 'nothing was staged',
-      () => `krang cancel ${id} moves back what was staged`,
+    const isUndone = await restore(client, id, draft, { leavesRecord: false }).then(
+      () => true,
+      () => !hasBegunMoving,
     );
+    const outcome = isUndone ? 'nothing was staged' : `krang cancel ${id} moves back what was staged`;
     throw new KrangError(error instanceof KrangError ? error.code : 'HDFS_FAILED', `${messageOf(error)}; ${outcome}`);
   }
   await signals.ring('leader');

@@ -1,14 +1,17 @@
 import { posix } from 'node:path';
 import pMap from 'p-map';
 import { hasCode, KrangError, messageOf } from '../base/errors.js';
+import { someOf } from '../base/text.js';
 import { type Inventory, isStickyAgainst, takeInventory, tooLarge } from '../coord/inventory.js';
 import { LIMITS } from '../coord/request.js';
-import { readZones, ZONE_FOLDER } from '../coord/staging.js';
+import { ZONE_FOLDER } from '../coord/staging.js';
 import { ancestorsOf, isWithin, resolvePath } from '../hdfs/paths.js';
+import { snapshotNames } from '../hdfs/snapshots.js';
 import type { Entry } from '../hdfs/walk.js';
 import type { FileStatus } from '../hdfs/webhdfs.js';
 import type { Client } from './client.js';
 import { trashCopiesOf } from './trash.js';
+import { zonesByParent } from './zones.js';
 
 export interface Target extends Entry {
   zone?: string;
@@ -17,8 +20,8 @@ export interface Target extends Entry {
 export interface Selection {
   targets: Target[];
   inventory: Inventory;
-  /** The targets' ancestors on which snapshots are allowed. */
-  snapshottable: string[];
+  /** The folders above the targets, by path. */
+  ancestors: Map<string, FileStatus>;
 }
 
 const PARALLEL = { concurrency: 8 };
@@ -39,12 +42,13 @@ export async function selectTargets(client: Client, typed: string[], isRecursive
   const ancestors = new Map(
     await pMap(ancestorPaths, async (path) => [path, (await lookUp(client, path, true)).status] as const, PARALLEL),
   );
-  const zones = await readZones(store);
-  const targets = outermost.map((target) => ({ ...target, zone: zoneOf(target.path, ancestors, zones) }));
+  const zones = await zonesByParent(client, outermost, ancestors);
+  const targets = outermost.map((target) => ({ ...target, zone: zones.get(posix.dirname(target.path)) }));
   const inventory = await takeInventory(hdfs, targets, await client.user()).catch(explainDenial);
   if (await client.isSuperuser()) await refuseZonesInUse(client, inventory);
   else await confirmRights(client, targets, ancestors, inventory);
-  return { targets, inventory, snapshottable: ancestorPaths.filter((path) => ancestors.get(path)!.snapshotEnabled) };
+  await refuseSnapshotRoots(client, inventory);
+  return { targets, inventory, ancestors };
 }
 
 function refuseForbidden(path: string, { settings }: Client): void {
@@ -63,7 +67,10 @@ function refuseForbidden(path: string, { settings }: Client): void {
 }
 
 async function lookUp({ hdfs }: Client, path: string, mayBeFolder: boolean): Promise<Entry> {
-  const status = await hdfs.status(path).catch(explainDenial);
+  const status = await hdfs.status(path).catch((error: unknown) =>
+    // This is how HDFS says that the path leads through a file.
+    messageOf(error).includes('(is not a directory)') ? undefined : explainDenial(error),
+  );
   if (!status) {
     const [copy] = await trashCopiesOf(hdfs, [path]);
     const remedy = copy
@@ -74,18 +81,6 @@ async function lookUp({ hdfs }: Client, path: string, mayBeFolder: boolean): Pro
   if (status.type === 'DIRECTORY' && !mayBeFolder)
     throw new KrangError('REFUSED', `${path} is a folder; add -r to shred all of it`);
   return { path, status };
-}
-
-/** A zone's own root can be moved anywhere, so it is the parent that counts. */
-function zoneOf(path: string, ancestors: Map<string, FileStatus>, zones: Map<string, string>): string | undefined {
-  const encrypted = ancestorsOf(path).filter((ancestor) => ancestors.get(ancestor)!.encBit);
-  if (encrypted.length === 0) return undefined;
-  const zone = encrypted.map((ancestor) => zones.get(ancestors.get(ancestor)!.fileId)).find(Boolean);
-  if (zone) return zone;
-  throw new KrangError(
-    'REFUSED',
-    `${path} is in an encryption zone without a staging folder; ask an administrator to run krang init --zone ${encrypted.at(-1)}`,
-  );
 }
 
 /** The agents check again, but a refusal here moves nothing. */
@@ -125,6 +120,17 @@ async function refuseZonesInUse({ hdfs }: Client, { zoneFolders }: Inventory): P
   for (const path of zoneFolders) {
     if ((await hdfs.list(path)).every(({ childrenNum }) => childrenNum === 0)) continue;
     throw new KrangError('REFUSED', `${path} holds the files of other jobs; wait for those, or cancel them`);
+  }
+}
+
+async function refuseSnapshotRoots({ hdfs }: Client, { snapshottable }: Inventory): Promise<void> {
+  for (const folder of snapshottable) {
+    const names = await snapshotNames(hdfs, folder);
+    if (names.length === 0) continue;
+    throw new KrangError(
+      'REFUSED',
+      `${folder} has the snapshot ${someOf(names)}, so HDFS will not move it; delete its snapshots first, or shred what is in it`,
+    );
   }
 }
 

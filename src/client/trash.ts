@@ -11,7 +11,7 @@ export async function trashCopiesOf(hdfs: Hdfs, paths: string[]): Promise<string
   const childOf = new Map(paths.map((path) => [posix.dirname(path), path]));
   const copies = [];
   for (const [parent, child] of [...childOf].slice(0, MOST_FOLDERS)) {
-    const root = (await hdfs.operation<{ Path: string }>('GET', child, 'GETTRASHROOT').catch(unlessUnreadable))?.Path;
+    const root = await hdfs.trashRoot(child).catch(unlessUnreadable);
     for (const checkpoint of (root && (await hdfs.list(root).catch(unlessUnreadable))) || []) {
       const folder = posix.resolve(root!, checkpoint.pathSuffix, `.${parent}`);
       for (const { pathSuffix } of (await hdfs.list(folder).catch(unlessUnreadable)) ?? []) {

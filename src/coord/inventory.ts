@@ -15,6 +15,8 @@ export interface Inventory {
   hasOddNames: boolean;
   /** Krang's own folders in encryption zones. */
   zoneFolders: string[];
+  /** Folders on which snapshots are allowed. */
+  snapshottable: string[];
   /** Non-empty folders of other owners. A rename moves them freely, but a delete needs every right on each. */
   foreignFolders: Entry[];
   /** An entry that a sticky bit keeps the user from deleting, if there is one. */
@@ -30,6 +32,7 @@ export async function takeInventory(hdfs: Hdfs, roots: Entry[], user: string, ow
     bytes: 0,
     hasOddNames: false,
     zoneFolders: [],
+    snapshottable: [],
     foreignFolders: [],
   };
   const isRoot = new Set(roots);
@@ -41,6 +44,7 @@ export async function takeInventory(hdfs: Hdfs, roots: Entry[], user: string, ow
     inventory.bytes += status.length;
     if (status.encBit && status.childrenNum > 0 && status.pathSuffix === ZONE_FOLDER)
       inventory.zoneFolders.push(entry.path);
+    if (status.snapshotEnabled) inventory.snapshottable.push(entry.path);
     inventory.hasOddNames ||= canForgeFsckLines(status.pathSuffix);
     if (status.owner !== user && status.childrenNum > 0) inventory.foreignFolders.push(entry);
     if (parent && isStickyAgainst(parent.status, status, user)) inventory.stickyEntry ??= entry.path;

@@ -1,37 +1,38 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { XMLParser } from 'fast-xml-parser';
-import { KrangError, messageOf, unlessMissing } from '../base/errors.js';
+import { KrangError, messageOf } from '../base/errors.js';
 
-interface ConfigurationXml {
-  configuration?: {
-    property?: { name?: string; value?: string; final?: string }[];
-    include?: { href?: string }[];
-  };
-}
+/** One element, in the parser's ordered form: its children stand under its tag. */
+type XmlNode = Partial<Record<'configuration' | 'property' | 'include' | 'fallback' | Field, XmlNode[]>> & {
+  '#text'?: string;
+  ':@'?: Partial<Record<'href' | Field, string>>;
+};
+type Field = 'name' | 'value' | 'final';
 
 const MOST_EXPANSIONS = 20;
 const parser = new XMLParser({
+  preserveOrder: true,
   parseTagValue: false,
   removeNSPrefix: true,
   htmlEntities: true,
-  ignoreAttributes: (name) => !['href', 'name', 'value'].includes(name),
+  ignoreAttributes: false,
   attributeNamePrefix: '',
-  isArray: (name) => name === 'property' || name === 'include',
 });
 
-/** core-site.xml and hdfs-site.xml, read as Hadoop reads them: includes, `final` and `${variables}`. */
+/** core-site.xml and hdfs-site.xml, read as Hadoop reads them: in order, with includes, `final` and `${variables}`. */
 export class HadoopConfig {
   readonly #values = new Map([['hadoop.tmp.dir', '/tmp/hadoop-${user.name}']]);
   readonly #final = new Set<string>();
 
   constructor(readonly directory: string) {
-    for (const name of ['core-site.xml', 'hdfs-site.xml']) this.#load(join(directory, name), 0);
+    const files = ['core-site.xml', 'hdfs-site.xml'].map((name) => join(directory, name));
+    for (const file of files.filter(exists)) this.#load(parse(file), [file]);
   }
 
   get(name: string, fallback?: string): string | undefined {
-    let value = this.#values.get(name) || fallback;
+    let value = this.#values.get(name) ?? fallback;
     for (let round = 0; value?.includes('${') && round < MOST_EXPANSIONS; round++) {
       value = value.replace(/\$\{([^${}\s]+)\}/g, (whole, variable: string) => this.#variable(variable) ?? whole);
     }
@@ -39,7 +40,7 @@ export class HadoopConfig {
   }
 
   list(name: string, fallback?: string): string[] {
-    const items = this.get(name, fallback)?.split(',') ?? [];
+    const items = this.get(name, fallback)?.split(/[,\n]/) ?? [];
     return items.map((item) => item.trim()).filter(Boolean);
   }
 
@@ -49,23 +50,50 @@ export class HadoopConfig {
     return name === 'user.name' ? userInfo().username : this.#values.get(name);
   }
 
-  #load(file: string, depth: number): void {
-    const { include = [], property = [] } = this.#parse(file).configuration || {};
-    if (depth > MOST_EXPANSIONS) throw new KrangError('SETTINGS', `${file} includes itself; correct the file`);
-    for (const { href } of include) if (href) this.#load(resolve(dirname(file), href), depth + 1);
-    for (const { name, value, final } of property) {
-      if (name === undefined || typeof value !== 'string' || this.#final.has(name)) continue;
-      this.#values.set(name, value);
-      if (final === 'true') this.#final.add(name);
+  /** `files` is the file that holds the nodes, then those that led to it. */
+  #load(nodes: XmlNode[], files: string[]): void {
+    for (const node of nodes) {
+      if (node.configuration) this.#load(node.configuration, files);
+      else if (node.include) this.#include(node, files);
+      else if (node.property) this.#set(node);
     }
   }
 
-  #parse(file: string): ConfigurationXml {
-    try {
-      const text = unlessMissing(() => new TextDecoder().decode(readFileSync(file)));
-      return text === undefined ? {} : (parser.parse(text, true) as ConfigurationXml);
-    } catch (error) {
-      throw new KrangError('SETTINGS', `cannot read ${file}: ${messageOf(error)}; correct the file or hdfs.confDir`);
-    }
+  #include(node: XmlNode, files: string[]): void {
+    const file = resolve(dirname(files[0]!), node[':@']?.href?.replace(/^file:(\/\/)?/, '') ?? '');
+    if (files.includes(file)) throw new KrangError('SETTINGS', `${file} includes itself; correct the file`);
+    const fallback = node.include!.find((child) => child.fallback)?.fallback;
+    if (fallback && !exists(file)) this.#load(fallback, files);
+    else this.#load(parse(file), [file, ...files]);
+  }
+
+  #set(node: XmlNode): void {
+    const [name, value] = [fieldOf(node, 'name'), fieldOf(node, 'value')];
+    if (!name || this.#final.has(name)) return;
+    if (value) this.#values.set(name, value);
+    if (fieldOf(node, 'final') === 'true') this.#final.add(name);
+  }
+}
+
+function fieldOf(node: XmlNode, field: Field): string | undefined {
+  const children = node.property!.findLast((child) => child[field])?.[field];
+  return children?.map((child) => child['#text']).join('') ?? node[':@']?.[field];
+}
+
+function parse(file: string): XmlNode[] {
+  try {
+    return parser.parse(new TextDecoder().decode(readFileSync(file)), true) as XmlNode[];
+  } catch (error) {
+    const remedy = 'expected well-formed XML in UTF-8; correct the file or hdfs.confDir';
+    throw new KrangError('SETTINGS', `cannot read ${file}: ${messageOf(error)}; ${remedy}`);
+  }
+}
+
+/** A file that may not be looked at counts, so that reading it fails and names the cause. */
+function exists(file: string): boolean {
+  try {
+    return statSync(file, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return true;
   }
 }

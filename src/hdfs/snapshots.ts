@@ -28,37 +28,49 @@ export async function snapshottableFolders(hdfs: Hdfs): Promise<string[]> {
   );
 }
 
+export async function snapshotNames(hdfs: Hdfs, folder: string): Promise<string[]> {
+  const snapshots = (await hdfs.list(childPath(folder, '.snapshot')).catch(unlessUnreadable)) ?? [];
+  return snapshots.map(({ pathSuffix }) => pathSuffix);
+}
+
 /**
  * Names the snapshots of `folders` that hold one of the files, also under an older name. HDFS has no such question,
- * so this searches, within limits: it explains a wait and never decides one.
+ * so this searches, within limits: it explains a wait and never decides one. `ancestors` has the present path of the
+ * folders above the files, by inode id.
  */
-export async function snapshotsHolding(hdfs: Hdfs, folders: string[], wanted: Wanted[]): Promise<string[]> {
+export async function snapshotsHolding(
+  hdfs: Hdfs,
+  folders: string[],
+  wanted: Wanted[],
+  ancestors = new Map<string, string>(),
+): Promise<string[]> {
   const ids = new Set(wanted.map(({ fileId }) => fileId));
+  const pathsBelow = (folder: string): string[] =>
+    wanted.flatMap(({ path }) => (path && isWithin(path, folder) ? posix.relative(folder, path) : []));
+  const holdsOne = async (root: string, paths: string[]): Promise<boolean> => {
+    for (const path of paths.slice(0, MOST_LOOK_UPS).map((path) => posix.join(root, path))) {
+      const fileId = (await hdfs.status(path).catch(unlessUnreadable))?.fileId ?? '';
+      const movedTo = ancestors.get(fileId);
+      if (ids.has(fileId) || (movedTo && (await holdsOne(path, pathsBelow(movedTo))))) return true;
+    }
+    return false;
+  };
   const holders = [];
   let budget = MOST_SNAPSHOTS;
   for (const folder of folders) {
-    const snapshots = (await hdfs.list(childPath(folder, '.snapshot')).catch(unlessUnreadable)) ?? [];
-    const samePaths = wanted.flatMap(({ path }) =>
-      path && isWithin(path, folder) ? posix.relative(folder, path) : [],
-    );
-    for (const { pathSuffix: name } of snapshots) {
+    for (const name of await snapshotNames(hdfs, folder)) {
       if (budget-- === 0) return holders;
       const root = posix.join(folder, '.snapshot', name);
-      const holdsOne = async (paths: string[]): Promise<boolean> => {
-        for (const path of paths.slice(0, MOST_LOOK_UPS)) {
-          const status = await hdfs.status(posix.join(root, path)).catch(unlessUnreadable);
-          if (status && ids.has(status.fileId)) return true;
-        }
-        return false;
-      };
-      if ((await holdsOne(samePaths)) || (await holdsOne(await movedSince(hdfs, folder, name)))) holders.push(root);
+      if ((await holdsOne(root, pathsBelow(folder))) || (await holdsOne(root, await movedSince(hdfs, folder, name))))
+        holders.push(root);
     }
   }
   return holders;
 }
 
 async function movedSince(hdfs: Hdfs, folder: string, snapshot: string): Promise<string[]> {
-  const query = { oldsnapshotname: snapshot, snapshotname: '.' };
+  // The empty name stands for the present.
+  const query = { oldsnapshotname: snapshot, snapshotname: '' };
   const answer = await hdfs.operation<DiffReport>('GET', folder, 'GETSNAPSHOTDIFF', query).catch(unlessUnreadable);
   const changes = answer?.SnapshotDiffReport.diffList ?? [];
   return changes.filter(({ type }) => type === 'RENAME' || type === 'DELETE').map(({ sourcePath }) => sourcePath);

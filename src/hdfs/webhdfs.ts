@@ -68,6 +68,11 @@ export class Hdfs {
     return (await this.operation<{ Path: string }>('GET', '/', 'GETHOMEDIRECTORY')).Path;
   }
 
+  /** The caller's Trash for this path. In an encryption zone it is `<zone>/.Trash/<user>`. */
+  async trashRoot(path: string): Promise<string> {
+    return (await this.operation<{ Path: string }>('GET', path, 'GETTRASHROOT')).Path;
+  }
+
   /** The caller's name as HDFS records it for an owner, after Kerberos name mapping. */
   async user(): Promise<string> {
     return posix.basename(await this.home());

@@ -29,8 +29,9 @@ export function cancelCommand(program: Command): void {
         const { state, leftFor } = await cancel(client, id, { to: folder, timeoutMs: timeout });
         openLog(client.settings.log, false).info(`job ${id}: cancelled by ${await client.user()}`);
         const waitingFor = leftFor ? [`${leftFor} to run krang cancel ${id}, which moves the files back`] : [];
+        const place = folder ? `below ${folder}` : 'back';
         if (json) printJson({ id, state, waitingFor });
-        else print(`job ${id}: ${state}; ${leftFor ? `waiting for ${waitingFor[0]}` : 'the files are back'}`);
+        else print(`job ${id}: ${state}; ${leftFor ? `waiting for ${waitingFor[0]}` : `the files are ${place}`}`);
       }),
     );
 }

@@ -19,12 +19,15 @@ export function initCommand(program: Command): void {
           log.info(message);
           print(message);
         };
-        report(`the job store ${client.store.root} is ready, owned by ${await initStore(client, owner)}`);
+        const storeOwner = await initStore(client, owner);
+        const zones = [];
         for (const typed of zone) {
           const path = resolvePath(splitUri(typed).path, await client.hdfs.home());
           await initZone(client, path);
-          report(`the encryption zone ${path} is ready`);
+          zones.push(path);
         }
+        report(`the job store ${client.store.root} is ready, owned by ${storeOwner}`);
+        for (const path of zones) report(`the encryption zone ${path} is ready`);
       }),
     );
 }

@@ -78,8 +78,10 @@ async function run(typed: string[], options: Options, command: Command): Promise
   );
 }
 
-function checkUsage({ yes, dryRun, wait, timeout, reason = '', delay = 0, fromFile }: Options): void {
+function checkUsage(options: Options): void {
+  const { yes, dryRun, wait, timeout, reason = '', delay = 0, fromFile } = options;
   const misuse = [
+    options.null && fromFile === undefined && '--null describes --from-file; add that',
     timeout !== undefined && !wait && '--timeout limits --wait; add that',
     reason.length > LIMITS.reasonLength && `--reason takes at most ${LIMITS.reasonLength} characters`,
     delay > LIMITS.delayMs && '--delay takes at most a year',

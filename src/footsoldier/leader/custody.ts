@@ -84,7 +84,8 @@ export class Custody {
         `fsck reports ${map.files} files of ${map.bytes} bytes, and a listing ${listed}`,
       );
     }
-    const sampleIds = [...job.parts.map(({ folderId }) => folderId), ...inventory.topIds.slice(0, SAMPLE_IDS)];
+    const samples = [inventory.topIds, inventory.fileIds].flatMap((ids) => ids.slice(0, SAMPLE_IDS));
+    const sampleIds = [...new Set([...job.parts.map(({ folderId }) => folderId), ...samples])];
     return { ...map, oldestFileId: inventory.fileIds.reduce<string | undefined>(smaller, undefined), sampleIds };
   }
 
