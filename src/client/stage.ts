@@ -1,7 +1,9 @@
 import pMap from 'p-map';
 import { KrangError, messageOf } from '../base/errors.js';
 import { toStored } from '../base/stored.js';
+import { isPrivateFolder } from '../coord/authorship.js';
 import { tooLarge } from '../coord/inventory.js';
+import { JobFolder } from '../coord/job-folder.js';
 import { newJobId } from '../coord/job-id.js';
 import { LIMITS, type Request, zonesOf } from '../coord/request.js';
 import { DATA_FOLDER, REQUEST_FILE, siteOf, stagingPath } from '../coord/staging.js';
@@ -39,7 +41,11 @@ export async function stage(
   const draft = stagingPath(siteOf(store), id, 'draft');
   const folderOf = (zone?: string): string => (zone ? stagingPath(siteOf(store, zone), id, 'submitted') : draft);
   const makeFolders = async (zone?: string): Promise<void> => {
-    for (const path of [folderOf(zone), `${folderOf(zone)}/${DATA_FOLDER}`]) await hdfs.makeFolder(path, '700');
+    await hdfs.makeFolder(folderOf(zone), '700');
+    // Anyone can see the id, and making a folder succeeds if it is already there.
+    const status = await hdfs.status(folderOf(zone));
+    if (status?.owner !== request.owner || !isPrivateFolder(status)) throw taken('folder');
+    await hdfs.makeFolder(`${folderOf(zone)}/${DATA_FOLDER}`, '700');
   };
   let hasBegunMoving = false;
   try {
@@ -48,6 +54,7 @@ export async function stage(
     for (const zone of zonesOf(request)) await makeFolders(zone);
     hasBegunMoving = true;
     await moveAll(client, request, folderOf, stop);
+    if (await JobFolder.find(store, id)) throw taken('id');
     await hdfs.move(draft, stagingPath(siteOf(store), id, 'submitted'), (await hdfs.status(draft))!.fileId);
   } catch (error) {
     const isUndone = await restore(client, id, draft, { leavesRecord: false }).then(
@@ -79,4 +86,8 @@ async function moveAll(
   await pMap(items, move, { concurrency: 8 });
   if (failure) throw failure;
   if (stop.aborted) throw new KrangError('REFUSED', 'interrupted');
+}
+
+function taken(what: string): KrangError {
+  return new KrangError('REFUSED', `another user has taken the job's ${what}; run the command again`);
 }
