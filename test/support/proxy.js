@@ -1,0 +1,56 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+
+/** A loopback proxy for a sandbox NameNode, with which a test counts requests, or strikes at an exact one. */
+export class NameNodeProxy {
+  /** Every request so far, as `{ method, op, path, destination, isWrite }`. */
+  calls = [];
+  #trap;
+  #server = createServer((incoming, outgoing) => this.#serve(incoming, outgoing).catch(() => outgoing.destroy()));
+
+  static async start(t, target) {
+    const proxy = Object.assign(new NameNodeProxy(), { target });
+    await once(proxy.#server.listen(0, '127.0.0.1'), 'listening');
+    t.teardown(() => proxy.#server.close().closeAllConnections());
+    return Object.assign(proxy, { url: `http://127.0.0.1:${proxy.#server.address().port}` });
+  }
+
+  /**
+   * Runs `strike` once, `'before'` or `'after'` the NameNode gets the first request that matches. The request or its
+   * reply waits for `strike`, and is dropped if that returns `'drop'`. Resolves to the request.
+   */
+  trap(moment, matches, strike) {
+    return new Promise((resolve) => (this.#trap = { moment, matches, strike, resolve }));
+  }
+
+  disarm() {
+    this.#trap = undefined;
+  }
+
+  async #serve(incoming, outgoing) {
+    const { method, url, headers } = incoming;
+    const { pathname, searchParams } = new URL(url, this.target);
+    const call = {
+      method,
+      op: searchParams.get('op') ?? pathname,
+      path: decodeURIComponent(pathname).replace('/webhdfs/v1', ''),
+      destination: searchParams.get('destination') ?? '',
+      isWrite: method !== 'GET',
+    };
+    this.calls.push(call);
+    const trap = this.#trap?.matches(call) ? this.#trap : undefined;
+    if (trap) this.disarm();
+    const spring = async (moment) => {
+      if (trap?.moment !== moment) return;
+      const outcome = await trap.strike(call);
+      trap.resolve(call);
+      if (outcome === 'drop') throw new Error('dropped');
+    };
+    await spring('before');
+    const [reply] = await once(request(this.target, { method, path: url, headers }).end(), 'response');
+    const body = await buffer(reply);
+    await spring('after');
+    outgoing.writeHead(reply.statusCode, reply.headers).end(body);
+  }
+}
