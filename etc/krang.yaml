@@ -1,0 +1,83 @@
+# Krang's settings: /etc/krang/krang.yaml, or the file that --config or KRANG_CONFIG names.
+# One file serves clients and agents. Only zookeeper.servers is required; the other values shown are the defaults,
+# unless marked as an example. Durations need a unit (30s, 15m, 4h). Sizes count in powers of 1024.
+
+hdfs:
+  # core-site.xml and hdfs-site.xml: NameNodes, HA, security and, on a DataNode, its data folders.
+  # HADOOP_CONF_DIR, if set, takes the place of this default.
+  # confDir: /etc/hadoop/conf
+  # Example: the NameNodes of one nameservice, in place of those in confDir.
+  # namenodes: [https://nn1.example.com:9871, https://nn2.example.com:9871]
+  # Example: simple or kerberos, in place of hadoop.security.authentication.
+  # auth: kerberos
+  # Example: the authority behind the cluster's HTTPS certificates, as PEM.
+  # caFile: /etc/krang/ca.pem
+  # Hadoop's own command. Agents run it only for dfsadmin -triggerBlockReport.
+  # command: hdfs
+  # timeout: 60s
+
+zookeeper:
+  servers: [zk1.example.com:2181, zk2.example.com:2181, zk3.example.com:2181]
+  # root: /krang
+  # A killed leader is replaced after this long.
+  # sessionTimeout: 20s
+
+# The job store in HDFS, which krang init creates.
+# store: /.shred
+
+# krang shred refuses these folders, what is in them, and their parents.
+# protected: [/hbase, /apps/hbase, /system]
+
+# The public keys that krang verify trusts, as krang nodes keys saves them.
+# trustedKeys: /etc/krang/keys
+
+log:
+  # debug, info, warning or error.
+  # level: info
+  # The syslog daemon's socket, or off.
+  # syslog: /dev/log
+  # facility: daemon
+
+agent:
+  # The node's signing key, locks and ticket cache. It must belong to the DataNode's user.
+  # stateDir: /var/lib/krang
+  # How often an idle agent looks at HDFS, in case a wake-up was lost.
+  # poll: 10m
+  # The longest pause between two looks at something that a job waits for.
+  # recheck: 1m
+  # How long a deleted replica may stay before the agent asks its DataNode for a block report.
+  # blockReportAfter: 2m
+  # Example: the DataNode's ip:port as the NameNode sees it, if that is none of this host's own addresses.
+  # address: 192.0.2.7:9866
+  # Example: with Kerberos, an identity that is an HDFS superuser. Clients use their own ticket, never this.
+  # keytab: /etc/security/keytabs/dn.service.keytab
+  # principal: dn/dn7.example.com@EXAMPLE.COM
+
+shredder:
+  # Each window opens at a cron expression's matches and stays open for its length. It may name a timeZone, such as
+  # Europe/Berlin; the default is the node's. The word always in place of the list keeps the Shredder at work.
+  # windows: [{ start: 0 1 * * *, length: 5h }]
+  # Passes of random data.
+  # passes: 1
+  # sample: read back the first sector, the last, and one in every 4 MiB. full: add a zero pass and read back all.
+  # verify: sample
+  # shred processes at a time on each volume.
+  # processes: 4
+  # Example: the most that is written to each volume in a second. There is no limit by default.
+  # bandwidth: 50MiB
+
+guard:
+  # on: pin every replica as it appears. report: only count what that would hold. off: pin only for jobs.
+  # mode: on
+  # Example: another mode for some data folders.
+  # volumes: { /data/7/dfs/dn: off }
+  # On a volume that is fuller than this, the Shredder works at once, window or not.
+  # highWater: 85%
+  # How often, inside a window, every pin is checked for having become the last link.
+  # sweep: 6h
+
+scrub:
+  # The most that a scrub writes to a volume in a second.
+  # bandwidth: 100MiB
+  # The share of a volume that a scrub leaves free beside a running DataNode.
+  # headroom: 20%
