@@ -1,0 +1,90 @@
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { settingsSchema } from '#dist/base/settings-schema.js';
+import { openVolumes } from '#dist/volume/volume.js';
+import { IS_ROOT, marked, residueIn } from './cluster.js';
+
+export const POOL = 'BP-1-127.0.0.1-1';
+export const NEEDS_ROOT = !IS_ROOT && 'needs root for loop images';
+const MKFS = {
+  ext4: ['mkfs.ext4', '-q', '-b', '4096', '-E', 'nodiscard'],
+  xfs: ['mkfs.xfs', '-q', '-K'],
+  btrfs: ['mkfs.btrfs', '-q', '-K'],
+};
+
+/** A temporary folder. `t` is a test, or anything with a `teardown`. */
+export function scratch(t) {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'krang-disk-')));
+  t.teardown(() => rmSync(dir, { recursive: true }));
+  return dir;
+}
+
+/** A mounted loop image that holds a data folder in a DataNode's layout, with no DataNode. */
+export async function loopDisk(t, { filesystem = 'ext4', size = 320 * 2 ** 20, mkfs = [], options = [] } = {}) {
+  const dir = scratch(t);
+  const [image, mount] = [join(dir, 'disk.img'), join(dir, 'mnt')];
+  mkdirSync(mount);
+  writeFileSync(image, '');
+  truncateSync(image, size);
+  const [program, ...flags] = MKFS[filesystem];
+  await execa(program, [...flags, ...mkfs, image]);
+  await execa('mount', ['-o', ['loop', ...options].join(), image, mount]);
+  t.teardown(() => execa('umount', [mount]));
+  return new Disk(join(mount, 'data'), { image, mount });
+}
+
+export class Disk {
+  constructor(dataDir, device = {}) {
+    Object.assign(this, { dataDir, pool: join(dataDir, 'current', POOL), ...device });
+    for (const folder of ['tmp', 'current/rbw', 'current/finalized'])
+      mkdirSync(join(this.pool, folder), { recursive: true });
+    writeFileSync(join(dataDir, 'current', 'VERSION'), `storageID=DS-${marked(0).tag}\ndatanodeUuid=node-1\n`);
+    [this.volume] = openVolumes([dataDir]).present;
+  }
+
+  /** Computed here by the documented rule, not by the product. */
+  finalizedPath(id) {
+    return join(
+      this.pool,
+      'current',
+      'finalized',
+      `subdir${(BigInt(id) >> 16n) & 31n}`,
+      `subdir${(BigInt(id) >> 8n) & 31n}`,
+      `blk_${id}`,
+    );
+  }
+
+  /** Writes a marked block file, and returns it in the form that `pinFile` takes. */
+  replica(id, bytes, path = this.finalizedPath(id)) {
+    const { tag, content } = marked(bytes);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+    return { blockId: String(id), isMeta: false, path, tag, content };
+  }
+
+  /** The names of the pins in `pins` or `released`. */
+  pins(place) {
+    const all = readdirSync(this.dataDir, { recursive: true });
+    return all
+      .filter((path) => path.startsWith(`.shred/${place}/`) && path.includes('/blk_'))
+      .map((path) => path.split('/').at(-1));
+  }
+
+  residue(tag) {
+    return residueIn([this], tag);
+  }
+
+  /** What a role needs to run on this disk alone. `lines` collects its log. */
+  context(settings = {}, stop = new AbortController().signal) {
+    const confDir = dirname(this.dataDir);
+    const property = `<property><name>dfs.datanode.data.dir</name><value>${this.dataDir}</value></property>`;
+    writeFileSync(join(confDir, 'hdfs-site.xml'), `<configuration>${property}</configuration>`);
+    const lines = [];
+    const log = Object.fromEntries(
+      ['debug', 'info', 'warning', 'error'].map((level) => [level, (text) => lines.push(`${level} ${text}`)]),
+    );
+    return { settings: settingsSchema.parse({ hdfs: { confDir }, ...settings }), log, lines, stop };
+  }
+}
