@@ -40,6 +40,16 @@ export function objectionsTo(certificate: Certificate, keys: TrustedKeys): strin
   return objections.filter((objection) => objection !== undefined);
 }
 
+/** `JSON.parse` keeps the last of two equal keys, while a reader believes the first. */
+export function hasRepeatedKeys(json: string): boolean {
+  const keysIn = (text: string): number =>
+    text
+      .replace(/\\./g, '')
+      .replace(/"[^"]*"/g, '')
+      .split(':').length;
+  return keysIn(json) !== keysIn(JSON.stringify(JSON.parse(json)));
+}
+
 export function linkOf(certificate: Certificate): Link {
   return { job: certificate.job, pool: certificate.cluster.pool, ...certificate.chain, hash: hashOf(certificate) };
 }

@@ -6,7 +6,7 @@ import { fromStored } from '../base/stored.js';
 import { counted, someOf } from '../base/text.js';
 import { type Certificate, certificateSchema } from '../certificate/certificate.js';
 import { TrustedKeys } from '../certificate/keys.js';
-import { breaksInChain, type Link, linkOf, objectionsTo } from '../certificate/verify.js';
+import { breaksInChain, hasRepeatedKeys, type Link, linkOf, objectionsTo } from '../certificate/verify.js';
 import { type JsonOption, settingsOf } from './context.js';
 import { print, printJson } from './output.js';
 
@@ -80,9 +80,11 @@ function examine(file: string, keys: TrustedKeys, links: Link[]): Finding {
   try {
     if (statSync(file).size > LARGEST_CERTIFICATE)
       throw new KrangError('DAMAGED', `${file} is too large to be a certificate`);
-    const certificate = fromStored(certificateSchema, new TextDecoder().decode(readFileSync(file)), file);
+    const text = new TextDecoder().decode(readFileSync(file));
+    const certificate = fromStored(certificateSchema, text, file);
     const { job, verdict, earlierCopies } = certificate;
     const objections = objectionsTo(certificate, keys);
+    if (hasRepeatedKeys(text)) objections.push('a field stands in it twice, and only the last is signed');
     if (objections.length > 0) return { file, job, verdict: 'invalid', isValid: false, objections };
     links.push(linkOf(certificate));
     return { file, job, verdict, isValid: true, earlierCopies, objections };
