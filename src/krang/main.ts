@@ -13,6 +13,7 @@ import { jobsCommand } from './jobs.js';
 import { nodesCommand } from './nodes.js';
 import { inform } from './output.js';
 import { sandboxCommand } from './sandbox.js';
+import { scrubCommand } from './scrub.js';
 import { shredCommand } from './shred.js';
 import { statusCommand } from './status.js';
 import { verifyCommand } from './verify.js';
@@ -37,6 +38,7 @@ const commands = [
   doctorCommand,
   nodesCommand,
   guardCommand,
+  scrubCommand,
   demoCommand,
   sandboxCommand,
 ];

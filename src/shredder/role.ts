@@ -5,6 +5,7 @@ import { readDataDirs } from '../hdfs/datanode-config.js';
 import { writeShredderStatus } from '../volume/shredder-status.js';
 import { sweepPins } from '../volume/sweep.js';
 import { fullness, openVolumes, type Volume } from '../volume/volume.js';
+import { removeDeadScrub } from './scrub/leftovers.js';
 import { VolumeShredder } from './volume-shredder.js';
 import { Windows } from './windows.js';
 
@@ -75,6 +76,7 @@ export class Shredder implements Role {
 
   #tend(volume: Volume, state: VolumeState): Promise<number | undefined> {
     return this.#failures.attempt(volume.dir, async () => {
+      if (await removeDeadScrub(volume)) this.context.log.warning(`${volume.dir}: removed an unfinished scrub's filler`);
       const finished = this.#mayWork(volume, state) ? await this.#work(volume, state) : 0;
       const closedUntil = this.#windows.isOpen() ? undefined : this.#windows.nextOpening()?.toISOString();
       writeShredderStatus(volume, { closedUntil, stuck: state.shredder.stuck });

@@ -1,4 +1,4 @@
-import { checked, libc } from './libc.js';
+import { checked, ioctl } from './libc.js';
 
 export interface Extent {
   logical: number;
@@ -12,6 +12,7 @@ const FS_IOC_GETFLAGS = 0x80086601;
 const FS_JOURNAL_DATA_FL = 0x4000;
 const FIEMAP_FLAG_SYNC = 1;
 const EXTENT_LAST = 1;
+const EXTENT_UNWRITTEN = 0x800;
 const HEADER_SIZE = 32;
 const EXTENT_SIZE = 56;
 const EXTENTS_PER_CALL = 128;
@@ -23,7 +24,6 @@ const OBSTACLES: [flags: number, description: string][] = [
   [0x0002 | 0x0004, 'its place on the disk is unknown'],
 ];
 
-const ioctl = libc.func('int ioctl(int fd, unsigned long request, void *argument)');
 const request = Buffer.alloc(HEADER_SIZE + EXTENTS_PER_CALL * EXTENT_SIZE);
 
 /** Where a file's bytes lie on the device. Adjoining extents are joined, since a write may split or merge them. */
@@ -49,6 +49,11 @@ export function extentsOf(fd: number): Extent[] {
       start = extent.logical + extent.length;
     }
   }
+}
+
+/** True if part of the extent is allocated and has never been written, so that the disk still holds what was there. */
+export function isUnwritten({ flags }: Extent): boolean {
+  return (flags & EXTENT_UNWRITTEN) !== 0;
 }
 
 /** Why writing to this file would leave its old bytes behind, if it would. */

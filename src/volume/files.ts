@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import {
-  chownSync,
   existsSync,
+  lchownSync,
   mkdirSync,
   opendirSync,
   readFileSync,
@@ -50,7 +50,7 @@ export function makeFolder(volume: Volume, folder: string): void {
 export function giveToDataNode(volume: Volume, path: string): void {
   if (process.geteuid?.() !== 0) return;
   const { uid, gid } = statSync(join(volume.dir, 'current'));
-  chownSync(path, uid, gid);
+  lchownSync(path, uid, gid);
 }
 
 export function readRecord<Value>(volume: Volume, name: string, schema: z.ZodType<Value>): Value | undefined {

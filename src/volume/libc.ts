@@ -2,6 +2,7 @@ import { getSystemErrorName } from 'node:util';
 import koffi from 'koffi';
 
 export const libc = koffi.load('libc.so.6');
+export const ioctl = libc.func('int ioctl(int fd, unsigned long request, void *argument)');
 
 /** Turns a C function's -1 into an error with a `code`, as Node's own calls give. */
 export function checked(result: unknown, call: string): number {

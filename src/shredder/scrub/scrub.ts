@@ -1,0 +1,130 @@
+import { realpathSync, statfsSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { KrangError, messageOf, unlessMissing } from '../../base/errors.js';
+import type { Settings } from '../../base/settings.js';
+import { now } from '../../base/stored.js';
+import { someOf } from '../../base/text.js';
+import { readDataDirs } from '../../hdfs/datanode-config.js';
+import { HadoopConfig } from '../../hdfs/hadoop-config.js';
+import { readRecord, removeRecord, writeRecord } from '../../volume/files.js';
+import { mediumOf } from '../../volume/fitness.js';
+import { readGaps, readScrub } from '../../volume/gaps.js';
+import { openVolumes, requireVolumes, type Volume } from '../../volume/volume.js';
+import { Windows } from '../windows.js';
+import { restOf } from './gate.js';
+import { headroomOf } from './headroom.js';
+import { lockScrub } from './leftovers.js';
+import { type Result, VolumeScrub } from './volume-scrub.js';
+
+export interface ScrubOptions {
+  /** All of the node's data folders, if empty. */
+  dirs: string[];
+  bandwidth?: number;
+  now?: boolean;
+  systemDisk?: boolean;
+}
+
+export interface ScrubProgress {
+  bytes: number;
+  goal: number;
+  closedUntil?: Date;
+}
+
+export type VolumeResult = { dir: string } & Result;
+
+const PROGRESS_MS = 250;
+// Marks a finished volume until the others are finished too, so that a resumed run can pass over it.
+const DONE = 'scrub-done.json';
+const doneSchema = z.strictObject({ rest: z.string().optional() });
+
+/** Scrubs the chosen volumes side by side, each filesystem once. */
+export async function scrubVolumes(
+  settings: Settings,
+  options: ScrubOptions,
+  stop: AbortSignal,
+  onProgress: (progress: ScrubProgress) => void,
+): Promise<VolumeResult[]> {
+  const dataDirs = readDataDirs(settings.hdfs.confDir);
+  const dirs = options.dirs.length > 0 ? [...new Set(options.dirs.map((dir) => dataDirAt(dir, dataDirs)))] : dataDirs;
+  requireVolumes(dirs);
+  const { present, absent } = openVolumes(dataDirs);
+  const chosen = present.filter(({ dir }) => dirs.includes(dir));
+  if (!options.systemDisk) refuseSystemDisk(chosen);
+  const limits = { bandwidth: options.bandwidth ?? settings.scrub.bandwidth, windows: windowsOf(settings, options), stop };
+  const config = new HadoopConfig(settings.hdfs.confDir);
+  // The filler always lies in a filesystem's first data folder, where the next scrub will look for it.
+  const scrubs = [...new Set(chosen.map(({ device }) => present.find((volume) => volume.device === device)!))].map(
+    (volume) => {
+      const { blocks, bsize } = statfsSync(volume.dir);
+      return new VolumeScrub(volume, headroomOf(blocks * bsize, settings, config), limits);
+    },
+  );
+
+  const unlocks: (() => void)[] = [];
+  const timer = setInterval(() => onProgress(progressOf(scrubs)), PROGRESS_MS);
+  try {
+    for (const volume of present) unlocks.push(lockOrRefuse(volume));
+    const results = await Promise.all(scrubs.map((scrub) => finish(scrub).catch((error) => failure(messageOf(error)))));
+    if (!stop.aborted) for (const { volume } of scrubs) removeRecord(volume, DONE);
+    return [
+      ...chosen.map(({ dir, device }) => ({ dir, ...results[scrubs.findIndex(({ volume }) => volume.device === device)]! })),
+      ...absent.filter(({ dir }) => dirs.includes(dir)).map(({ dir, reason }) => ({ dir, ...failure(reason) })),
+    ];
+  } finally {
+    clearInterval(timer);
+    for (const unlock of unlocks) unlock();
+  }
+}
+
+async function finish(scrub: VolumeScrub): Promise<Result> {
+  const { volume } = scrub;
+  const { unfit } = mediumOf(volume.dir);
+  if (unfit) return failure(`a scrub cannot count here: ${unfit}`);
+  const [last, rest] = [readScrub(volume), restOf(volume)];
+  const isUntouched = rest !== undefined && readRecord(volume, DONE, doneSchema)?.rest === rest;
+  if (last?.isComplete && isUntouched && [volume, ...volume.twins].flatMap(readGaps).length === 0)
+    return { outcome: 'complete', ...last };
+  const result = await scrub.run();
+  if (result.isComplete) writeRecord(volume, DONE, { rest });
+  return result;
+}
+
+function failure(reason: string): Result {
+  return { outcome: 'incomplete', finishedAt: now(), isComplete: false, bytes: 0, unreachedBytes: null, reason };
+}
+
+function dataDirAt(path: string, dataDirs: string[]): string {
+  const real = (dir: string): string => unlessMissing(() => realpathSync(dir)) ?? dir;
+  const found = dataDirs.find((dir) => real(dir) === real(path));
+  if (found) return found;
+  throw new KrangError('USAGE', `${path} is not in dfs.datanode.data.dir; name one of ${someOf(dataDirs, 12)}`);
+}
+
+function refuseSystemDisk(volumes: Volume[]): void {
+  const shared = volumes.find(({ device }) => device === statSync('/').dev);
+  if (!shared) return;
+  throw new KrangError(
+    'REFUSED',
+    `${shared.dir} shares its filesystem with the operating system, which a full disk harms; name the other data folders, or add --system-disk`,
+  );
+}
+
+function windowsOf({ shredder }: Settings, options: ScrubOptions): Windows | undefined {
+  if (options.now) return undefined;
+  if (shredder.windows.length > 0) return new Windows(shredder.windows);
+  throw new KrangError('SETTINGS', 'shredder.windows is empty, so the scrub would never start; add --now');
+}
+
+function lockOrRefuse(volume: Volume): () => void {
+  const unlock = lockScrub(volume);
+  if (unlock) return unlock;
+  throw new KrangError('REFUSED', 'a scrub is already running on this node, or is being cleared away; wait for it to end');
+}
+
+function progressOf(scrubs: VolumeScrub[]): ScrubProgress {
+  return {
+    bytes: scrubs.reduce((sum, { bytes }) => sum + bytes, 0),
+    goal: scrubs.reduce((sum, { bytes, goal }) => sum + Math.max(bytes, goal), 0),
+    closedUntil: scrubs.find(({ gate }) => gate.closedUntil)?.gate.closedUntil,
+  };
+}

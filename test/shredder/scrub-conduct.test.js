@@ -1,0 +1,171 @@
+import { readFileSync, statfsSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { execa } from 'execa';
+import t from 'tap';
+import { KRANG } from '#dist/sandbox/krang-files.js';
+import { mediumOf } from '#dist/volume/fitness.js';
+import { readGaps, readScrub } from '#dist/volume/gaps.js';
+import { editSettings, MiB, NO_RAW_DISKS, residueIn, until } from '../support/cluster.js';
+import { loopDisk } from '../support/loop-disk.js';
+import { available, fillerFiles, nodeOn, putInService, resultOf } from '../support/scrub-node.js';
+
+if (NO_RAW_DISKS) t.plan(0, NO_RAW_DISKS);
+t.setTimeout(1200_000);
+
+const SLOWLY = ['--bandwidth', '2MiB'];
+const NEVER = [{ start: '0 0 29 2 *', length: '1s' }];
+
+async function setUp(t, options) {
+  const disk = await loopDisk(t, 'ext4');
+  return { disk, ...nodeOn([disk], options) };
+}
+
+const underWay = (volume) => until(() => fillerFiles(volume).length >= 3, 'the filler');
+
+t.test('an interrupted scrub is resumed, and only one runs at a time', async (t) => {
+  const { disk, volume, scrub, krang } = await setUp(t);
+  const { tag } = await disk.markFreeSpace();
+  const first = scrub('--bandwidth', '1MiB');
+  await underWay(volume);
+  t.match(await scrub(), { exitCode: 1, stderr: 'already running' });
+  first.kill('SIGINT');
+  t.match(await resultOf(first), { exitCode: 1, outcome: 'interrupted', isComplete: false });
+  t.match((await first).stderr, /Overwritten \d+% of/);
+  t.equal(readGaps(volume).length, 1);
+
+  await krang('agent', 'shredder', '--once');
+  const kept = readFileSync(join(volume.home, 'filler', '0'));
+  t.match(await resultOf(scrub()), { outcome: 'complete' });
+  t.ok(readFileSync(disk.image).includes(kept.subarray(0, 4096)), 'the first part was not written again');
+  t.equal(await residueIn([disk], tag), 0);
+});
+
+t.test('a resumed run passes over the volumes that were finished', async (t) => {
+  const disks = [await loopDisk(t, 'ext4', { size: 12 * MiB }), await loopDisk(t, 'ext4', { size: 160 * MiB })];
+  const { volumes, scrub } = nodeOn(disks);
+  const first = scrub('--bandwidth', '8MiB');
+  const { finishedAt } = await until(() => readScrub(volumes[0]));
+  first.kill('SIGTERM');
+  t.match(JSON.parse((await first).stdout), [{ outcome: 'complete' }, { outcome: 'interrupted' }]);
+  t.match(JSON.parse((await scrub()).stdout), [{ outcome: 'complete', finishedAt }, { outcome: 'complete' }]);
+  t.not((await resultOf(scrub(volumes[0].dir))).finishedAt, finishedAt, 'a new run does the work again');
+});
+
+t.test('the agent clears up after a scrub', async (t) => {
+  const { volume, scrub, krang } = await setUp(t);
+  const reserve = `/sys/fs/ext4/${basename(mediumOf(volume.dir).device)}/reserved_clusters`;
+  const clusters = readFileSync(reserve, 'utf8');
+  const running = scrub('--bandwidth', '1MiB');
+  await underWay(volume);
+  await krang('agent', 'shredder', '--once');
+  t.ok(fillerFiles(volume).includes('0'), 'but not while it runs');
+  running.kill('SIGKILL');
+  await running;
+  // As a scrub leaves it that dies in its last second.
+  writeFileSync(reserve, '0');
+  await krang('agent', 'shredder', '--once');
+  t.same(fillerFiles(volume), [], 'that was killed');
+  t.equal(readFileSync(reserve, 'utf8'), clusters);
+
+  const paused = scrub(...SLOWLY);
+  await underWay(volume);
+  paused.kill('SIGINT');
+  await paused;
+  t.not(fillerFiles(volume).length, 0);
+  const stop = await putInService(volume);
+  await krang('agent', 'shredder', '--once');
+  await stop();
+  t.same(fillerFiles(volume), [], 'that was paused, once the DataNode is back');
+});
+
+t.test('a DataNode that starts mid-way gets the space back, and the scrub does not count', async (t) => {
+  const { volume, scrub } = await setUp(t);
+  const running = scrub(...SLOWLY);
+  await underWay(volume);
+  const stop = await putInService(volume);
+  t.match(await resultOf(running), { exitCode: 1, outcome: 'incomplete', reason: 'a DataNode started' });
+  await stop();
+  t.same(fillerFiles(volume), []);
+  t.equal(readGaps(volume).length, 1);
+});
+
+t.test('beside a DataNode', async (t) => {
+  const { disk, volume, config, scrub } = await setUp(t, { hadoop: { 'dfs.datanode.du.reserved': 10 * MiB } });
+  const { tag } = await disk.markFreeSpace();
+  const stop = await putInService(volume);
+  const { blocks, bsize } = statfsSync(volume.dir);
+  const spare = available(volume) - 10 * MiB - 0.2 * blocks * bsize;
+
+  await t.test('it leaves headroom, keeps to its bandwidth, and records the rest', async (t) => {
+    const start = Date.now();
+    const result = await resultOf(scrub('--bandwidth', '16MiB'));
+    t.match(result, { exitCode: 0, outcome: 'best effort', isComplete: false, reason: 'the DataNode is running' });
+    t.ok(result.bytes <= spare && result.bytes > spare - MiB, 'it took what could be spared');
+    t.ok(Date.now() - start >= (1000 * (result.bytes - 2 * MiB)) / (16 * MiB));
+    const residue = await residueIn([disk], tag);
+    t.ok(Math.abs(residue - readScrub(volume).unreachedBytes) < MiB, `${residue} bytes are left, and are on record`);
+    t.equal(readGaps(volume).length, 1);
+  });
+
+  await t.test('it gives up when its window closes', async (t) => {
+    editSettings(config, { 'shredder.windows': [{ start: '*/3 * * * * *', length: '2s' }] });
+    t.match(await resultOf(scrub('--bandwidth', '1MiB')), { outcome: 'best effort', reason: 'window closed' });
+    t.same(fillerFiles(volume), []);
+  });
+
+  await t.test('it gives up when the DataNode needs the space', async (t) => {
+    const running = scrub('--now', '--bandwidth', '1MiB');
+    await underWay(volume);
+    writeFileSync(join(volume.dir, 'current', 'blk_1'), Buffer.alloc(Math.floor(spare)));
+    const result = await resultOf(running);
+    t.ok(result.bytes < spare / 2);
+    t.same(fillerFiles(volume), []);
+  });
+  await stop();
+});
+
+t.test('without root it is best effort', async (t) => {
+  const { disk, volume, config } = await setUp(t);
+  await execa('chown', ['-R', '65534', disk.dir]);
+  // Loaded before the rights are dropped, since that user may be unable to read this folder.
+  const script = `
+    const { scrubVolumes } = await import('#dist/shredder/scrub/scrub.js');
+    const settings = (await import('#dist/base/settings.js')).loadSettings(process.argv[1]);
+    process.setgid(65534);
+    process.setuid(65534);
+    console.log(JSON.stringify(await scrubVolumes(settings, { dirs: [] }, new AbortController().signal, () => {})));`;
+  const result = await resultOf(execa(process.execPath, ['--input-type=module', '-e', script, config]));
+  t.match(result, { outcome: 'best effort', reason: 'did not run as root' });
+  t.ok(result.bytes > 0);
+  t.equal(readGaps(volume).length, 1);
+});
+
+t.test('it waits for a window, unless told not to', async (t) => {
+  const { volume, scrub } = await setUp(t, { settings: { shredder: { windows: NEVER } } });
+  const waiting = scrub();
+  let said = '';
+  waiting.stderr.on('data', (text) => (said += text));
+  await until(() => said.includes('Waiting for the window'));
+  waiting.kill('SIGINT');
+  t.match(await resultOf(waiting), { outcome: 'interrupted', bytes: 0 });
+  t.equal(readScrub(volume), undefined);
+  t.match(await resultOf(scrub('--now')), { outcome: 'complete' });
+});
+
+t.test('refusals', async (t) => {
+  const { disk, volume, config, scrub } = await setUp(t);
+  t.match(await scrub(disk.mount), { exitCode: 2, stderr: 'is not in dfs.datanode.data.dir' });
+  t.match(await scrub('--bandwidth', 'fast'), { exitCode: 2, stderr: 'Expected a size' });
+
+  // The image plays the system's disk, so that a broken check could fill nothing else.
+  const asRoot = `for top in /*; do
+      if [ -d "$top" ] && [ "$top" != /lost+found ]; then mkdir -p "$0$top" && mount --rbind "$top" "$0$top"; fi
+    done 2>/dev/null; exec chroot "$0" "$@"`;
+  const scrubAsRoot = (...args) =>
+    execa('unshare', ['--mount', 'sh', '-c', asRoot, disk.mount, ...KRANG, '--config', config, 'scrub', ...args], {
+      reject: false,
+    });
+  t.match(await scrubAsRoot(), { exitCode: 1, stderr: 'shares its filesystem with the operating system' });
+  t.equal(readScrub(volume), undefined);
+  t.match(await scrubAsRoot('--system-disk'), { exitCode: 0, stdout: ': complete' });
+});

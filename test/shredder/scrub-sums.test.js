@@ -1,0 +1,32 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { headroomOf } from '#dist/shredder/scrub/headroom.js';
+import { without } from '#dist/shredder/scrub/ranges.js';
+
+const GiB = 2 ** 30;
+
+t.test('taking ranges away agrees with taking single bytes away', async (t) => {
+  const bytesOf = (ranges) => ranges.flatMap(({ physical, length }) => Array.from({ length }, (_, at) => physical + at));
+  const apart = fc
+    .array(fc.integer({ min: 0, max: 10 }), { maxLength: 8 })
+    .map((lengths) => lengths.map((length, index) => ({ physical: 10 * index, length })).reverse());
+  const any = fc.array(fc.record({ physical: fc.nat(80), length: fc.nat(25) }), { maxLength: 6 });
+  const agrees = fc.property(apart, any, (ranges, removed) => {
+    const expected = bytesOf(ranges.toReversed()).filter((byte) => !bytesOf(removed).includes(byte));
+    return bytesOf(without(ranges, removed)).join() === expected.join();
+  });
+  t.doesNotThrow(() => fc.assert(agrees, { seed: 1, numRuns: 500 }));
+});
+
+t.test('headroom, in GiB', async (t) => {
+  const headroom = (size, hadoop = {}, highWater = 0.85) => {
+    const config = { get: (name, fallback) => hadoop[name] ?? fallback };
+    return Math.round(headroomOf(size * GiB, { scrub: { headroom: 0.2 }, guard: { highWater } }, config) / GiB);
+  };
+  t.equal(headroom(1000), 201, "scrub.headroom on top of Hadoop's own cushion");
+  t.equal(headroom(2), 2, 'room for some blocks on a small disk');
+  t.equal(headroom(1000, { 'dfs.datanode.du.reserved': '50g' }), 251);
+  t.equal(headroom(1000, { 'dfs.datanode.du.reserved.pct.ssd': '10' }), 301);
+  t.equal(headroom(1000, {}, 0.5), 520, 'clear of guard.highWater');
+  t.throws(() => headroom(1000, { 'dfs.blocksize': 'big' }), /dfs.blocksize: expected/);
+});
