@@ -1,30 +1,71 @@
-import type { Command } from 'commander';
-import { KrangError } from '../base/errors.js';
+import { writeFileSync } from 'node:fs';
+import { extname } from 'node:path';
+import { type Command, Option } from 'commander';
+import { KrangError, messageOf } from '../base/errors.js';
 import { FORMAT_VERSION } from '../base/stored.js';
+import { printable } from '../base/text.js';
+import type { Certificate } from '../certificate/certificate.js';
 import { readCertificate } from '../certificate/chain.js';
 import { readJob } from '../client/lookup.js';
 import { statusOf } from '../client/status.js';
-import { withJob } from './context.js';
-import { printJson } from './output.js';
+import { type JsonOption, withJob } from './context.js';
+
+const FORMATS = ['json', 'html', 'pdf'] as const;
+
+type Format = (typeof FORMATS)[number];
+
+interface Options extends JsonOption {
+  format?: Format;
+  out?: string;
+}
 
 export function certificateCommand(program: Command): void {
   program
     .command('certificate')
-    .description("print a closed job's signed certificate")
+    .description("print a closed job's signed certificate, or a page of it to file")
     .argument('<job>')
-    .option('--json', 'print JSON (the default)')
-    .addHelpText('after', '\nExample:\n  krang certificate 20250131-235959-0a1b2c3d > certificate.json')
-    .action((job: string, _: object, command: Command) =>
-      withJob(command, job, async (client, id) => {
-        const certificate = await readJob(client, id, readCertificate);
-        if (!certificate) {
-          const { state } = await statusOf(client, id);
-          throw new KrangError(
-            'NOT_FOUND',
-            `job ${id} is ${state}, and only an erased or incomplete job has a certificate; see krang status`,
-          );
-        }
-        printJson({ version: FORMAT_VERSION, ...certificate });
-      }),
-    );
+    .addOption(new Option('--format <format>', 'default: by the ending of --out, else json').choices(FORMATS))
+    .option('--out <file>', 'write to a local file, not to standard output')
+    .addOption(new Option('--json', 'the same as --format json').conflicts('format').implies({ format: 'json' }))
+    .addHelpText(
+      'after',
+      '\nExamples:\n  krang certificate 20250131-235959-0a1b2c3d > certificate.json\n' +
+        '  krang certificate 20250131-235959-0a1b2c3d --out certificate.pdf',
+    )
+    .action(run);
+}
+
+async function run(job: string, { format: chosen, out }: Options, command: Command): Promise<void> {
+  const format = chosen ?? FORMATS.find((name) => extname(out ?? '').toLowerCase() === `.${name}`) ?? 'json';
+  if (format === 'pdf' && out === undefined && process.stdout.isTTY)
+    throw new KrangError('USAGE', 'a PDF is not for a terminal; add --out FILE');
+  await withJob(command, job, async (client, id) => {
+    const certificate = await readJob(client, id, readCertificate);
+    if (!certificate) {
+      const { state } = await statusOf(client, id);
+      throw new KrangError(
+        'NOT_FOUND',
+        `job ${id} is ${state}, and only an erased or incomplete job has a certificate; see krang status`,
+      );
+    }
+    deliver(await render(certificate, format), out);
+  });
+}
+
+async function render(certificate: Certificate, format: Format): Promise<string | Buffer> {
+  const lines = JSON.stringify({ version: FORMAT_VERSION, ...certificate }, undefined, 2).split('\n');
+  const original = `${lines.map(printable).join('\n')}\n`;
+  if (format === 'json') return original;
+  const page = (await import('../certificate/render/layout.js')).layOut(certificate);
+  if (format === 'html') return (await import('../certificate/render/html.js')).toHtml(page);
+  return (await import('../certificate/render/pdf.js')).toPdf(page, original);
+}
+
+function deliver(content: string | Buffer, out: string | undefined): void {
+  if (out === undefined) return void process.stdout.write(content);
+  try {
+    writeFileSync(out, content);
+  } catch (error) {
+    throw new KrangError('USAGE', `--out: ${messageOf(error)}; name a file that you may write`);
+  }
 }

@@ -76,7 +76,8 @@ export class Shredder implements Role {
 
   #tend(volume: Volume, state: VolumeState): Promise<number | undefined> {
     return this.#failures.attempt(volume.dir, async () => {
-      if (await removeDeadScrub(volume)) this.context.log.warning(`${volume.dir}: removed an unfinished scrub's filler`);
+      if (await removeDeadScrub(volume))
+        this.context.log.warning(`${volume.dir}: removed an unfinished scrub's filler`);
       const finished = this.#mayWork(volume, state) ? await this.#work(volume, state) : 0;
       const closedUntil = this.#windows.isOpen() ? undefined : this.#windows.nextOpening()?.toISOString();
       writeShredderStatus(volume, { closedUntil, stuck: state.shredder.stuck });

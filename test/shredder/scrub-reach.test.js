@@ -105,6 +105,9 @@ t.test('an unfit filesystem never counts, and does not hold up the others', asyn
 t.test('two data folders on one filesystem share a scrub', async (t) => {
   const disk = await loopDisk(t, 'ext4');
   const { volumes, krang } = nodeOn([disk, disk]);
-  t.match(await krang('scrub', `${volumes[1].dir}/`), { exitCode: 0, stdout: /^\S+data-1: complete, .* 0 B not reached$/ });
+  t.match(await krang('scrub', `${volumes[1].dir}/`), {
+    exitCode: 0,
+    stdout: /^\S+data-1: complete, .* 0 B not reached$/,
+  });
   t.same(volumes.flatMap(readGaps), []);
 });

@@ -6,7 +6,8 @@ import { without } from '#dist/shredder/scrub/ranges.js';
 const GiB = 2 ** 30;
 
 t.test('taking ranges away agrees with taking single bytes away', async (t) => {
-  const bytesOf = (ranges) => ranges.flatMap(({ physical, length }) => Array.from({ length }, (_, at) => physical + at));
+  const bytesOf = (ranges) =>
+    ranges.flatMap(({ physical, length }) => Array.from({ length }, (_, at) => physical + at));
   const apart = fc
     .array(fc.integer({ min: 0, max: 10 }), { maxLength: 8 })
     .map((lengths) => lengths.map((length, index) => ({ physical: 10 * index, length })).reverse());

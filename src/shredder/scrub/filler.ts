@@ -64,7 +64,7 @@ export class Filler {
   /** Returns how many bytes found room. */
   async write(handle: FileHandle, position: number, length: number): Promise<number> {
     let written = 0;
-    for (let most = LARGEST_WRITE; written < length && most >= this.block; ) {
+    for (let most = LARGEST_WRITE; written < length && most >= this.block;) {
       const allowed = await this.gate.allow(Math.min(most, length - written));
       const size = allowed - (allowed % this.block);
       if (size === 0) break;

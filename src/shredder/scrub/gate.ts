@@ -44,7 +44,8 @@ export class Gate {
   requireRest(): void {
     const before = restOf(this.volume);
     this.#check = (wanted) => {
-      if (before === undefined || restOf(this.volume) !== before) throw new CutShort('incomplete', 'a DataNode started on the volume');
+      if (before === undefined || restOf(this.volume) !== before)
+        throw new CutShort('incomplete', 'a DataNode started on the volume');
       return wanted;
     };
   }

@@ -50,7 +50,11 @@ export async function scrubVolumes(
   const { present, absent } = openVolumes(dataDirs);
   const chosen = present.filter(({ dir }) => dirs.includes(dir));
   if (!options.systemDisk) refuseSystemDisk(chosen);
-  const limits = { bandwidth: options.bandwidth ?? settings.scrub.bandwidth, windows: windowsOf(settings, options), stop };
+  const limits = {
+    bandwidth: options.bandwidth ?? settings.scrub.bandwidth,
+    windows: windowsOf(settings, options),
+    stop,
+  };
   const config = new HadoopConfig(settings.hdfs.confDir);
   // The filler always lies in a filesystem's first data folder, where the next scrub will look for it.
   const scrubs = [...new Set(chosen.map(({ device }) => present.find((volume) => volume.device === device)!))].map(
@@ -67,7 +71,10 @@ export async function scrubVolumes(
     const results = await Promise.all(scrubs.map((scrub) => finish(scrub).catch((error) => failure(messageOf(error)))));
     if (!stop.aborted) for (const { volume } of scrubs) removeRecord(volume, DONE);
     return [
-      ...chosen.map(({ dir, device }) => ({ dir, ...results[scrubs.findIndex(({ volume }) => volume.device === device)]! })),
+      ...chosen.map(({ dir, device }) => ({
+        dir,
+        ...results[scrubs.findIndex(({ volume }) => volume.device === device)]!,
+      })),
       ...absent.filter(({ dir }) => dirs.includes(dir)).map(({ dir, reason }) => ({ dir, ...failure(reason) })),
     ];
   } finally {
@@ -118,7 +125,10 @@ function windowsOf({ shredder }: Settings, options: ScrubOptions): Windows | und
 function lockOrRefuse(volume: Volume): () => void {
   const unlock = lockScrub(volume);
   if (unlock) return unlock;
-  throw new KrangError('REFUSED', 'a scrub is already running on this node, or is being cleared away; wait for it to end');
+  throw new KrangError(
+    'REFUSED',
+    'a scrub is already running on this node, or is being cleared away; wait for it to end',
+  );
 }
 
 function progressOf(scrubs: VolumeScrub[]): ScrubProgress {

@@ -42,7 +42,8 @@ export async function reachHeldBack(filler: Filler): Promise<Range[]> {
           { physical: 0, length: anchor.physical },
           { physical: groupEnd, length: groups * groupSize },
         ];
-        for (const target of without(left, [...outside, ...reached])) await steer(filler, handle, anchor, target, reached);
+        for (const target of without(left, [...outside, ...reached]))
+          await steer(filler, handle, anchor, target, reached);
       }).catch(ignoring('ENOSPC', 'EDQUOT'));
     }
     left = without(left, reached);
@@ -72,7 +73,13 @@ async function emptyOut(volume: Volume): Promise<void> {
 }
 
 /** XFS puts a write past the end of a file as far from the file's last block as it is in the file, if there is room. */
-async function steer(filler: Filler, handle: FileHandle, anchor: Range, target: Range, reached: Range[]): Promise<void> {
+async function steer(
+  filler: Filler,
+  handle: FileHandle,
+  anchor: Range,
+  target: Range,
+  reached: Range[],
+): Promise<void> {
   for (let done = 0; done < target.length; done += LARGEST_PIECE) {
     const position = target.physical + done - anchor.physical;
     await filler.write(handle, position, Math.min(LARGEST_PIECE, target.length - done));
