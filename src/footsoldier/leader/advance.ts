@@ -2,7 +2,7 @@ import { counted } from '../../base/text.js';
 import { ageOf, smaller } from '../../coord/age.js';
 import { type Assessment, assessRound, unpinnedVolumes } from '../../coord/assess.js';
 import { type BlockList, type Holders, mergeBlocks } from '../../coord/block-list.js';
-import { isMapped, type Job, type JobMap, type MappedJob } from '../../coord/job.js';
+import { isMapped, type Job, type JobMap, type MappedJob, type Round } from '../../coord/job.js';
 import { type NodeProgress, type Report, total } from '../../coord/report.js';
 import type { Roster } from '../../coord/roster.js';
 import type { BlockMap } from '../../hdfs/fsck-report.js';
@@ -61,7 +61,8 @@ async function mapFirst(job: Job, ports: LeaderPorts): Promise<Change | Wait> {
 }
 
 async function awaitPins(job: MappedJob, ports: LeaderPorts): Promise<Change | Wait> {
-  const { roster, assessment } = await assess(job, ports);
+  const { roster, assessment, discovery } = await assess(job, ports);
+  if (discovery) return discovery;
   const { nodes, answers } = assessment;
   if (assessment.waitingFor.length > 0) return { waitingFor: assessment.waitingFor, nodes };
   const until = Date.parse(job.notBefore);
@@ -97,13 +98,16 @@ async function awaitPins(job: MappedJob, ports: LeaderPorts): Promise<Change | W
 /** The step after `commit`. Only the leader that has just compared the maps and committed may skip `advance` for it. */
 export async function destroy(job: Job, ports: LeaderPorts): Promise<Change> {
   await ports.destroy(job);
-  return { action: 'delete', deletedAt: timeOf(ports), round: { number: job.step + 1, kind: 'erase' } };
+  return { action: 'delete', deletedAt: timeOf(ports), round: nextRound(job, 'erase') };
 }
 
 async function awaitErasure(job: MappedJob, ports: LeaderPorts): Promise<Change | Wait> {
   const holder = job.forgottenAt ? undefined : await ports.stillHeldBy(job);
-  if (!job.forgottenAt && holder === undefined) return { action: 'forgotten', forgottenAt: timeOf(ports) };
-  const { assessment } = await assess(job, ports);
+  // HDFS can start to move a replica until it forgets the block, so only searches from here on count.
+  if (!job.forgottenAt && holder === undefined)
+    return { action: 'forgotten', forgottenAt: timeOf(ports), round: nextRound(job, 'erase') };
+  const { assessment, discovery } = await assess(job, ports);
+  if (discovery) return discovery;
   const waitingFor = holder === undefined ? assessment.waitingFor : [holder];
   if (waitingFor.length > 0) return { waitingFor, nodes: assessment.nodes };
 
@@ -113,7 +117,7 @@ async function awaitErasure(job: MappedJob, ports: LeaderPorts): Promise<Change 
     'pins',
   );
   if (job.round.kind !== 'confirm' || erasedPins !== job.erasedPins) {
-    return { action: 'confirm', erasedPins, round: { number: job.step + 1, kind: 'confirm' } };
+    return { action: 'confirm', erasedPins, round: nextRound(job, 'confirm') };
   }
   const { verdict, problems } = await ports.certify(job, assessment);
   return { action: 'close', verdict, problems };
@@ -129,10 +133,9 @@ async function remap(
 ): Promise<Change | undefined> {
   const { blocks, hasNews, wasTruncated } = mergeBlocks(known.blocks, contents.blocks);
   if (job.map && !hasNews) return undefined;
-  const withoutAgent = roster.members.flatMap(({ id, registration }) => (registration ? [] : id));
   const holders = {
     storages: { ...known.holders.storages, ...Object.fromEntries(contents.storages) },
-    withoutAgent: [...new Set([...known.holders.withoutAgent, ...withoutAgent])],
+    withoutAgent: everWithoutAgent(known.holders, roster),
   };
   const { files, bytes, sampleIds } = contents;
   const age = ageOf(smaller(job.map?.age.fileId, contents.oldestFileId), blocks);
@@ -146,16 +149,43 @@ async function remap(
       age,
       sampleIds,
     },
-    round: { number: job.step + 1, kind: 'pin' },
+    round: nextRound(job, 'pin'),
     problems: wasTruncated ? [...new Set([...job.problems, TRUNCATED])] : job.problems,
   };
 }
 
 /** The roster is read last, so that it includes every node that was there when the reports were made. */
-async function assess(job: MappedJob, ports: LeaderPorts): Promise<{ roster: Roster; assessment: Assessment }> {
+async function assess(
+  job: MappedJob,
+  ports: LeaderPorts,
+): Promise<{ roster: Roster; assessment: Assessment; discovery?: Change }> {
   const reports = await ports.reports();
   const roster = await ports.roster();
-  return { roster, assessment: assessRound(job, await ports.holders(job.map), reports, roster) };
+  const holders = await ports.holders(job.map);
+  const discovery = await recordNewcomers(job, holders, roster, ports);
+  return { roster, assessment: assessRound(job, holders, reports, roster), discovery };
+}
+
+/** Only the NameNode knows of a DataNode without an agent, and at its next restart it forgets one that has died. */
+async function recordNewcomers(
+  job: MappedJob,
+  holders: Holders,
+  roster: Roster,
+  ports: LeaderPorts,
+): Promise<Change | undefined> {
+  const withoutAgent = everWithoutAgent(holders, roster);
+  if (withoutAgent.length === holders.withoutAgent.length) return undefined;
+  const { blocks } = await ports.blockList(job.map);
+  const list = await ports.writeBlockList({ holders: { ...holders, withoutAgent }, blocks });
+  return { action: 'map', map: { ...job.map, ...list }, round: nextRound(job, job.round.kind) };
+}
+
+function everWithoutAgent({ withoutAgent }: Holders, { members }: Roster): string[] {
+  return [...new Set([...withoutAgent, ...members.flatMap(({ id, registration }) => (registration ? [] : id))])];
+}
+
+function nextRound({ step }: Job, kind: Round['kind']): Round {
+  return { number: step + 1, kind };
 }
 
 async function cancellationOf(job: Job, ports: LeaderPorts): Promise<Change | undefined> {

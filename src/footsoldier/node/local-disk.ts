@@ -8,11 +8,18 @@ import { heldPinsOf, type Pin, pinFile, type PinStatus, releasedPins, settlePin 
 import { receiptsSince } from '../../volume/receipts.js';
 import { readShredderStatus } from '../../volume/shredder-status.js';
 import { confirmPresent, type Volume } from '../../volume/volume.js';
+import { mayHaveFreedSince } from './absence.js';
 import { doubtAboutEarlierCopies } from './coverage.js';
 import type { Disk } from './volume-search.js';
 
 const names = z.array(z.string());
-const trailSchema = z.strictObject({ deletedAt: z.number().optional(), pins: names, found: names, escaped: names });
+const trailSchema = z.strictObject({
+  deletedAt: z.number().optional(),
+  isLate: z.boolean().optional(),
+  pins: names,
+  found: names,
+  escaped: names,
+});
 const PIN_ATTEMPTS = 3;
 
 /** Connects a job's search to a real volume. */
@@ -33,6 +40,7 @@ export function localDisk(volume: Volume, pool: string, isWatched: () => Promise
     readTrail: (job) => readRecord(volume, trailFile(pool, job), trailSchema),
     writeTrail: (job, trail) => writeRecord(volume, trailFile(pool, job), trail),
     confirmPresent: () => confirmPresent(volume),
+    mayHaveFreedSince: async (time) => mayHaveFreedSince(volume, pool, time, await isWatched()),
     isUpgrading: () =>
       namesIn(join(dir, 'current', pool)).some((name) =>
         ['previous', 'trash', 'RollingUpgradeInProgress'].includes(name),

@@ -13,6 +13,8 @@ import type { ShredderStatus } from '../../volume/shredder-status.js';
 export interface Trail {
   /** When this node first heard that the files were deleted, by its own clock. */
   deletedAt?: number;
+  /** The DataNode may have freed replicas between the commit and the first search. */
+  isLate?: boolean;
   pins: string[];
   /** `<id>_<stamp>` of each replica that was found in HDFS's own folders. */
   found: string[];
@@ -39,6 +41,8 @@ export interface Disk {
   writeTrail(job: string, trail: Trail): void;
   /** Throws if the volume is no longer there. */
   confirmPresent(): void;
+  /** Whether the DataNode may have unlinked replicas since `time` that no guard held. */
+  mayHaveFreedSince(time: number): Promise<boolean>;
   isUpgrading(): boolean;
   shredderStatus(): ShredderStatus | undefined;
   /** Why copies that HDFS freed before the job may remain, if they may. */
@@ -48,6 +52,8 @@ export interface Disk {
 const BLOCKS_PER_CHUNK = 1000;
 // The time of the claim is by the leader's clock.
 const CLOCK_SLACK_MS = 3600_000;
+const SEARCHED_LATE =
+  'its DataNode ran after the delete before an agent had searched it, so replicas may have vanished unpinned';
 
 /** Answers one round of one job for one volume: searches once, then follows the pins until the Shredder has them all. */
 export class VolumeSearch {
@@ -103,9 +109,13 @@ export class VolumeSearch {
       await breathe();
     }
     const deletedAt = trail?.deletedAt ?? (job.deletedAt ? disk.now() : undefined);
+    const isLate = trail
+      ? trail.isLate
+      : job.committedAt !== undefined && (await disk.mayHaveFreedSince(Date.parse(job.committedAt)));
     disk.confirmPresent();
-    if (pins.size + found.size + escaped.size > before || deletedAt !== trail?.deletedAt) {
-      disk.writeTrail(job.id, { deletedAt, pins: [...pins], found: [...found], escaped: [...escaped] });
+    // An empty trail counts too: it shows that the volume was searched in time.
+    if (!trail || pins.size + found.size + escaped.size > before || deletedAt !== trail.deletedAt) {
+      disk.writeTrail(job.id, { deletedAt, isLate, pins: [...pins], found: [...found], escaped: [...escaped] });
     }
     [this.#pinCount, this.#deletedAt] = [pins.size, deletedAt ?? 0];
     return [...pins];
@@ -159,13 +169,13 @@ export class VolumeSearch {
     const trail = disk.readTrail(job.id);
     const unreceipted = new Set(trail?.pins);
     const isOurs = membership(blocks);
-    const [seen, lengths] = [new Set<string>(), new Set<string>()];
+    const [seen, longest] = [new Set<string>(), new Map<string, number>()];
     const [methods, failures] = [new Map<string, Method>(), new Map<string, number>()];
     let [replicas, bytes] = [0, 0];
     for await (const { receipt, method, isOwn } of disk.receiptsSince(Date.parse(job.claimedAt) - CLOCK_SLACK_MS)) {
       const pin = parsePin(receipt.pool, receipt.pin);
       if (pin?.pool !== disk.pool || !isOurs(pin.blockId) || !(unreceipted.delete(pin.name) || isOwn)) continue;
-      if (!pin.isMeta) lengths.add(pin.blockId).add(`${pin.blockId} ${receipt.bytes}`);
+      if (!pin.isMeta) longest.set(pin.blockId, Math.max(receipt.bytes, longest.get(pin.blockId) ?? 0));
       if (receipt.problem) failures.set(receipt.problem, (failures.get(receipt.problem) ?? 0) + 1);
       if (receipt.problem || seen.has(pin.name)) continue;
       seen.add(pin.name);
@@ -174,9 +184,9 @@ export class VolumeSearch {
       bytes += receipt.bytes;
     }
     const found = new Set(trail?.found);
-    // The length tells a receipt for this replica from one for what it was before an append.
+    // A shorter file is what the replica was before an append. A longer one is the replica itself, after one.
     const isAccounted = (block: Block, id: string): boolean =>
-      found.has(`${id}_${block.stamp}`) || lengths.has(block.isStriped ? id : `${id} ${block.length}`);
+      found.has(`${id}_${block.stamp}`) || (longest.get(id) ?? -1) >= (block.isStriped ? 0 : block.length);
     const missed = blocks.flatMap((block) =>
       expectedIdsOf(block, disk.storageId).filter((id) => !isAccounted(block, id)),
     );
@@ -184,6 +194,9 @@ export class VolumeSearch {
     const problems = [...failures].map(([problem, count]) => `${counted(count, 'block file')} not erased: ${problem}`);
     if (vanished.length > 0)
       problems.push(`${counted(vanished.length, 'replica')} vanished unpinned: ${someOf(vanished)}`);
+    // The NameNode names no replica of a node that is dead, so any block that is not accounted for may have been here.
+    if (trail?.isLate && !blocks.every((block) => storedIdsOf(block).some((id) => isAccounted(block, id))))
+      problems.push(SEARCHED_LATE);
     if (unreceipted.size > 0)
       problems.push(`${counted(unreceipted.size, 'pin')} vanished without a receipt: ${someOf([...unreceipted])}`);
     return { replicas, bytes, methods: [...methods.values()], problems };

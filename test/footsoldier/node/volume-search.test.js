@@ -1,0 +1,51 @@
+import t from 'tap';
+import { VolumeSearch } from '#dist/footsoldier/node/volume-search.js';
+import { jobIn } from '../../support/job-fixtures.js';
+
+const LISTED = { id: '100', stamp: '1', length: 10, isStriped: false, replicas: ['a0'] };
+const UNLISTED = { ...LISTED, replicas: [] };
+
+/** A volume that holds no replica any more. `receipts` are the lengths of the copies that the guard had overwritten. */
+function emptyDisk({ receipts = [], mayHaveFreed = false }) {
+  let stored;
+  return {
+    ...{ storageId: 'a0', dir: '/a0', pool: 'pool', now: Date.now },
+    medium: () => ({}),
+    pinReplicas: async () => ({ pins: [], escaped: [] }),
+    heldPinsOf: () => [],
+    releasedPins: () => [],
+    readTrail: () => stored,
+    writeTrail: (_job, trail) => (stored = trail),
+    confirmPresent: () => undefined,
+    mayHaveFreedSince: async () => mayHaveFreed,
+    isUpgrading: () => false,
+    shredderStatus: () => undefined,
+    doubtAboutEarlierCopies: async () => 'no guard',
+    async *receiptsSince() {
+      for (const [inode, bytes] of receipts.entries())
+        yield { receipt: { pool: 'pool', pin: `blk_100.${inode}`, bytes }, method: {}, isOwn: true };
+    },
+  };
+}
+
+async function problemsOf(disk, block, kind = 'erase') {
+  return (await new VolumeSearch(jobIn(kind), disk).evidence(async () => [block])).problems;
+}
+
+t.test('a receipt stands for a listed replica that is gone, unless it is for a shorter file', async (t) => {
+  for (const receipts of [[10], [11], [11, 9]]) t.same(await problemsOf(emptyDisk({ receipts }), LISTED), []);
+  for (const receipts of [[], [9]])
+    t.same(await problemsOf(emptyDisk({ receipts }), LISTED), ['1 replica vanished unpinned: blk_100']);
+});
+
+t.test('a volume that freed files before its first search cannot vouch for a block', async (t) => {
+  const late = emptyDisk({ mayHaveFreed: true });
+  for (const kind of ['erase', 'confirm'])
+    t.match(await problemsOf(late, UNLISTED, kind), [/ran after the delete before an agent had searched/], kind);
+  t.same(await problemsOf(emptyDisk({}), UNLISTED), [], 'one that rested can');
+  t.same(await problemsOf(emptyDisk({ mayHaveFreed: true, receipts: [10] }), UNLISTED), [], 'so can a receipt');
+
+  const inTime = emptyDisk({ mayHaveFreed: true });
+  await problemsOf(inTime, UNLISTED, 'pin');
+  t.same(await problemsOf(inTime, UNLISTED), [], 'and a search before the commit');
+});
