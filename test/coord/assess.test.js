@@ -1,0 +1,98 @@
+import t from 'tap';
+import { assessRound, unpinnedVolumes } from '#dist/coord/assess.js';
+import { buildRoster } from '#dist/coord/roster.js';
+import { evidenceOf, jobIn, listingOf, registrationOf, reportOf } from '../support/job-fixtures.js';
+
+const [PIN, ERASE] = [jobIn('pin'), jobIn('erase')];
+const [BEFORE_THE_FILES, AFTER_THE_FILES] = ['50', '150'];
+
+function retirementOf(id, moment) {
+  return { id, reason: 'burnt', by: 'root', watermark: { fileId: moment, blockId: moment, stamp: moment } };
+}
+
+/** Unless told otherwise, `a` and `b` are live and registered, with one volume each. */
+function rosterOf({ listed = [listingOf('a'), listingOf('b')], b = [registrationOf('b')], retired = [] } = {}) {
+  return buildRoster(listed, [registrationOf('a'), ...b], retired);
+}
+
+/** Node `a` has always done its part. */
+function assess(job, reports, roster = rosterOf(), holders = {}) {
+  return assessRound(job, { storages: {}, withoutAgent: [], ...holders }, [reportOf(job, 'a'), ...reports], roster);
+}
+
+const B_IS_DEAD = { listed: [listingOf('a'), listingOf('b', false)] };
+const B_IS_FORGOTTEN = { listed: [listingOf('a')] };
+const WAITS_FOR_RETURN = [/^b.*: the node to come back/];
+
+t.test('a round is over when every volume has given evidence', async (t) => {
+  const { waitingFor, problems, nodes } = assess(ERASE, [reportOf(ERASE, 'b')]);
+  t.same([waitingFor, problems, nodes.map(({ state }) => state)], [[], [], ['erased', 'erased']]);
+});
+
+t.test('a report for another round, job or block list is no answer', async (t) => {
+  for (const change of [{ round: { number: 1, kind: 'erase' } }, { job: 'other' }, { blocksDigest: 'other' }]) {
+    t.same(assess(ERASE, [{ ...reportOf(ERASE, 'b'), ...change }]).waitingFor, ['b: its agent to report']);
+  }
+});
+
+t.test('a dead node holds up the verdict, not the delete', async (t) => {
+  t.same(assess(PIN, []).waitingFor, ['b: its agent to report']);
+  t.same(assess(PIN, [], rosterOf(B_IS_DEAD)).waitingFor, []);
+  t.match(assess(ERASE, [], rosterOf(B_IS_DEAD)).waitingFor, WAITS_FOR_RETURN);
+});
+
+t.test('a node that the NameNode has forgotten is owed by any source that knew it', async (t) => {
+  const unregistered = rosterOf({ ...B_IS_FORGOTTEN, b: [] });
+  t.match(assess(ERASE, [], rosterOf(B_IS_FORGOTTEN)).waitingFor, WAITS_FOR_RETURN, 'the register');
+  t.match(assess(ERASE, [], unregistered, { storages: { b0: 'b:1' } }).waitingFor, WAITS_FOR_RETURN, 'the block map');
+  t.match(assess(ERASE, [], unregistered, { withoutAgent: ['b:1'] }).waitingFor, WAITS_FOR_RETURN, 'an earlier roster');
+});
+
+t.test('a node without a registration owes volumes of unknown number', async (t) => {
+  t.match(assess(ERASE, [], rosterOf({ b: [] })).waitingFor, [/an agent to be started/]);
+});
+
+t.test('an answer that leaves a volume out does not cover it', async (t) => {
+  const roster = rosterOf({ b: [registrationOf('b', ['b0', 'b1'])] });
+  const report = { ...reportOf(ERASE, 'b'), absent: [{ dir: '/b1', reason: 'not mounted' }] };
+  t.match(assess(ERASE, [report], roster).waitingFor, [/^b: volume \/b1 to come back \(not mounted\)/]);
+});
+
+t.test('a disk may give its evidence on another node', async (t) => {
+  const report = reportOf(ERASE, 'c', [evidenceOf('b0')]);
+  const roster = rosterOf({ ...B_IS_DEAD, b: [registrationOf('b'), registrationOf('c', ['b0'])] });
+  t.same(assess(ERASE, [report], roster).waitingFor, []);
+});
+
+t.test("a volume's waits and problems are passed on with its name", async (t) => {
+  const busy = assess(ERASE, [reportOf(ERASE, 'b', [evidenceOf('b0', { pending: 1, waitingFor: ['the Shredder'] })])]);
+  t.same([busy.waitingFor, busy.nodes[1].state], [['b: the Shredder (volume /b0)'], 'shredding']);
+  const failed = assess(ERASE, [reportOf(ERASE, 'b', [evidenceOf('b0', { problems: ['bad sector'] })])]);
+  t.same([failed.waitingFor, failed.problems], [[], ['b: volume /b0: bad sector']]);
+});
+
+for (const id of ['uuid-b', 'b0']) {
+  t.test(`retiring ${id}`, async (t) => {
+    const [early, late] = [BEFORE_THE_FILES, AFTER_THE_FILES].map((moment) => [retirementOf(id, moment)]);
+    const hole = assess(ERASE, [], rosterOf({ ...B_IS_DEAD, retired: late }));
+    t.same([hole.waitingFor, hole.retirements], [[], late], 'ends the wait');
+    t.match(hole.problems, [/retired by root without evidence of erasure: burnt/], 'and spoils the verdict');
+    t.same(assess(ERASE, [reportOf(ERASE, 'b')], rosterOf({ retired: late })).problems, [], 'unless evidence comes');
+
+    const gone = rosterOf({ ...B_IS_DEAD, retired: early });
+    const { waitingFor, problems } = assess(ERASE, [], gone);
+    t.same([waitingFor, problems], [[], []], 'does not affect younger files');
+    t.equal(assess(ERASE, [], gone, { storages: { b0: 'b:1' } }).problems.length, 1, 'unless it held a replica');
+    t.equal(assess(ERASE, [], rosterOf({ retired: early })).waitingFor.length, 1, 'or is serving');
+  });
+}
+
+t.test('the delete waits for a live volume that holds a replica and was not searched', async (t) => {
+  const unpinned = (roster, storageId = 'b1') =>
+    unpinnedVolumes(PIN, new Map([[storageId, 'b:1']]), [reportOf(PIN, 'b')], roster);
+  t.match(unpinned(rosterOf()), [/^b: its agent to search volume b1/]);
+  t.same(unpinned(rosterOf(), 'b0'), []);
+  t.same(unpinned(rosterOf(B_IS_DEAD)), []);
+  t.same(unpinned(rosterOf({ retired: [retirementOf('b1', AFTER_THE_FILES)] })), []);
+  t.equal(unpinned(rosterOf({ retired: [retirementOf('b1', BEFORE_THE_FILES)] })).length, 1);
+});
