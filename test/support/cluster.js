@@ -1,6 +1,5 @@
 import { spawnSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { tmpdir } from 'node:os';
@@ -228,7 +227,9 @@ export class Cluster {
 
 /** Not `fetch`, which refuses the unasked `100 Continue` that a DataNode answers an upload with. */
 async function send(url, method, body) {
-  const [response] = await once(request(url, { method }).end(body), 'response');
+  const response = await new Promise((resolve, reject) =>
+    request(url, { method }, resolve).on('error', reject).end(body),
+  );
   return { status: response.statusCode, location: response.headers.location, content: await buffer(response) };
 }
 

@@ -23,6 +23,8 @@ export class Guard {
     this.#thread = new Worker(new URL('./thread.js', import.meta.url), {
       workerData: { settings: context.settings.guard, dataDirs } satisfies GuardStart,
       resourceLimits: { maxYoungGenerationSizeMb: 4 },
+      // Its inotify descriptors are not opened through Node.
+      trackUnmanagedFds: false,
     });
     this.#thread.on('message', (message: FromGuard) => {
       if (message.kind === 'log') context.log[message.level](message.message);
