@@ -82,8 +82,10 @@ await t.test('the first NameNode in the settings is standby, then down', async (
   }
 });
 
-await checkChain(t, cluster, erased);
-await cluster.checkBystanders(t);
+await t.test('afterwards', async (t) => {
+  await checkChain(t, cluster, erased);
+  await cluster.checkBystanders(t);
+});
 
 /** Stages a job, and keeps it from its delete until `fault` has struck. One agent then starts into the fault. */
 async function stageHeldUp(file, fault) {
