@@ -44,14 +44,18 @@ export class Register {
     return this.store.watermarkOf(this.#pathOf(uuid));
   }
 
-  async retire(id: string, reason: string): Promise<Retirement> {
-    const { hdfs } = this.store;
-    const probe = this.store.temporaryPath();
-    await hdfs.write(probe, 'watermark', '600');
-    const retirement = { id, reason, by: await hdfs.user(), at: now(), watermark: await this.store.watermarkOf(probe) };
-    await hdfs.remove(probe, { recursive: false });
-    await this.store.replace(this.store.path('retired', retirementFile(id)), retirement);
-    return retirement;
+  async retire(id: string, reason: string): Promise<void> {
+    await this.#writeRetirement({ id, reason, by: await this.store.hdfs.user(), at: now() });
+  }
+
+  /** A retired node that serves without an agent receives new files, so its retirement must come to cover those. */
+  async extendRetirements(): Promise<void> {
+    if ((await this.#retirements.readAll(this.store.path('retired'))).length === 0) return;
+    const { members, retirements } = await this.roster();
+    for (const { id, state } of members) {
+      const retirement = retirements.get(id);
+      if (retirement && state === 'live') await this.#writeRetirement(retirement);
+    }
   }
 
   /** For a node or volume that is back: it can receive new files, which its retirement says it never held. */
@@ -61,6 +65,15 @@ export class Register {
     const back = ids.filter((id) => retired.has(retirementFile(id)));
     for (const id of back) await hdfs.remove(this.store.path('retired', retirementFile(id)), { recursive: false });
     return back;
+  }
+
+  async #writeRetirement(retirement: Omit<Retirement, 'watermark'>): Promise<void> {
+    const { hdfs } = this.store;
+    const probe = this.store.temporaryPath();
+    await hdfs.write(probe, 'watermark', '600');
+    const watermark = await this.store.watermarkOf(probe);
+    await hdfs.remove(probe, { recursive: false });
+    await this.store.replace(this.store.path('retired', retirementFile(retirement.id)), { ...retirement, watermark });
   }
 
   #pathOf(uuid: string): string {

@@ -14,6 +14,7 @@ export class Leader {
   readonly #bell = new Bell();
   #queue: Promise<unknown> = Promise.resolve();
   #hasUnclaimed = false;
+  #hasRunOnce = false;
   readonly #onceJobs = new Map<string, LedJob>();
 
   constructor(readonly cluster: Cluster) {
@@ -39,6 +40,7 @@ export class Leader {
     await signals.session.untilUp();
     if (!(await signals.takeLease())) return false;
     try {
+      if (!this.#hasRunOnce) await this.#tidyOnce();
       let hasMoved = false;
       for (const id of await this.#claimAndList()) {
         const job = this.#onceJobs.get(id) ?? this.#ledJob(id);
@@ -61,7 +63,12 @@ export class Leader {
       // The last leader may have died between closing a job and its wake-up.
       await signals.ring('nodes');
       log.info(`leading the jobs of ${identity.nameservice}`);
+      let extendedAt = Date.now();
       for (const start = Date.now(); !stop.aborted && (await signals.holdsLease());) {
+        if (Date.now() - extendedAt > settings.agent.poll / 2) {
+          await this.#extendRetirements();
+          extendedAt = Date.now();
+        }
         for (const id of await this.#claimAndList()) {
           if (!running.has(id))
             running.set(
@@ -111,6 +118,17 @@ export class Leader {
       );
       return result;
     });
+  }
+
+  /** Under cron there is no term, at whose start and during which these would be done. */
+  async #tidyOnce(): Promise<void> {
+    this.#hasRunOnce = true;
+    await this.#removeLeftovers();
+    await this.#extendRetirements();
+  }
+
+  async #extendRetirements(): Promise<void> {
+    await this.failures.attempt('retirements', () => this.cluster.register.extendRetirements());
   }
 
   /** What killed processes left half written. */
