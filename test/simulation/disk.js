@@ -1,0 +1,68 @@
+import { Interruption } from './process.js';
+import { isPinned, isReachable } from './volume.js';
+
+export const POOL = 'BP-1';
+
+const METHOD = { tool: 'shred', passes: 1, verification: 'sample' };
+
+/** The `Disk` of a simulated volume. The DataNode and the Shredder get turns between its calls, and within them. */
+export function diskOf(world, volume, process) {
+  const pinOf = ({ pinName }) => world.product.parsePin(POOL, pinName);
+  // An unmounted disk is an empty folder: only `confirmPresent` notices.
+  const look = (test) => {
+    world.meanwhile();
+    return volume.isMounted ? volume.inodes.filter(test) : [];
+  };
+  const confirmPresent = () => {
+    if (!volume.isMounted) throw new Interruption('not mounted');
+  };
+  return {
+    storageId: volume.storageId,
+    dir: volume.dir,
+    pool: POOL,
+    now: () => world.now(),
+    medium: () => ({ filesystem: 'ext4', device: 'sda', media: 'magnetic' }),
+    confirmPresent,
+    isUpgrading: () => world.hdfs.upgrade !== undefined,
+    shredderStatus: () => ({ stuck: volume.shredder.stuck }),
+    readTrail: () => (volume.isMounted ? volume.trail : undefined),
+    writeTrail: (_job, trail) => (volume.trail = trail),
+    heldPinsOf: (ids) => look(({ links, block }) => links.has('held') && ids.has(block.id)).map(pinOf),
+    releasedPins: () => look(({ links }) => links.has('released')).map(pinOf),
+
+    async pinReplicas(replicas) {
+      const isWanted = (inode) => isReachable(inode) && replicas.some(({ id }) => id === inode.block.id);
+      const seen = await process.read(() => look(isWanted));
+      if (volume.isMounted) volume.searchedAt = Math.min(volume.searchedAt, world.now());
+      world.meanwhile();
+      const [linked, slipped] = [seen.filter(isReachable), seen.filter((inode) => !isReachable(inode))];
+      for (const inode of linked) volume.pin(inode);
+      const isCovered = ({ block }) => volume.inodes.some((inode) => inode.block === block && isPinned(inode));
+      const escaped = slipped.filter((inode) => !isCovered(inode)).map(({ block }) => block.id);
+      return process.read(() => ({ pins: linked.map(pinOf), escaped }));
+    },
+
+    settle({ name }) {
+      const [inode] = look((one) => one.pinName === name && isPinned(one));
+      if (!inode) return undefined;
+      volume.settle(inode);
+      return { place: inode.links.has('held') ? 'held' : 'released', bytes: inode.length, changedAt: inode.changedAt };
+    },
+
+    async *receiptsSince() {
+      for (const receipt of volume.isMounted ? volume.receipts : []) yield { receipt, method: METHOD, isOwn: true };
+    },
+
+    async mayHaveFreedSince(time) {
+      const mayHave = volume.touchedAt >= time && !(volume.isWatched && volume.gap.at < time);
+      world.hasRunUnseen ||= mayHave;
+      return mayHave;
+    },
+
+    async doubtAboutEarlierCopies({ map }) {
+      if (!volume.isWatched) return 'no guard';
+      const { watermark } = volume.gap;
+      return watermark && world.product.isAllNewerThan(map.age, watermark) ? undefined : 'a gap';
+    },
+  };
+}

@@ -1,0 +1,105 @@
+import { POOL } from './disk.js';
+import { Process } from './process.js';
+
+const CLUSTER = { id: 'cluster', nameservice: 'ns', pool: POOL };
+
+/** Starts a leader, which takes the lease. One that had it before runs on until it next asks. */
+export function startLeader(world) {
+  const leader = new Process(4 * world.dice.speed(), async (process) => {
+    const ports = portsOf(world, process, `leader-${world.now()}`);
+    await process.poll(
+      () => world.changes + world.reportCount,
+      async () => {
+        const { wait } = (await world.product.drive(ports)) ?? {};
+        if (wait) world.waited(wait, ports.strangers);
+        return wait !== undefined;
+      },
+    );
+  });
+  world.leaders.push(leader);
+  world.lease = leader;
+}
+
+/** Steps, custody and the chain are the product's own, over the simulated namespace. The rest asks the model. */
+function portsOf(world, process, leader) {
+  const { product, hdfs } = world;
+  let lookedAt;
+  let listed;
+  const client = world.namespace.clientFor(process, (entry) => world.removed(entry, lookedAt));
+  const store = new product.Store(client, world.store.root);
+  const folder = new product.JobFolder(store, world.jobId);
+  const custody = new product.Custody(store, POOL);
+  const sign = (content) => ({ ...content, signer: { node: leader, name: leader, key: '' }, signature: '' });
+  const ports = {
+    leader,
+    /** The nodes without an agent in the latest roster. */
+    strangers: [],
+    now: () => world.now(),
+    holdsLease: async () => world.lease === process,
+    latest: () => folder.latest(),
+    append: (job) => folder.append(job),
+    secure: (job) => custody.secure(job),
+    destroy: (job) => custody.destroy(job),
+    handBack: (job) => custody.handBack(job),
+    cancelledBy: (job) => process.read(() => (world.cancelledAt === undefined ? undefined : job.owner)),
+    holders: async ({ list }) => world.blockLists.get(list).holders,
+    blockList: async ({ list }) => world.blockLists.get(list),
+    reports: () =>
+      process.read(() => {
+        lookedAt = world.now();
+        return world.nodes.flatMap(({ report }) => report ?? []);
+      }),
+    roster: () =>
+      process.read(() => {
+        const known = world.nodes.filter(({ state }) => state !== 'unlisted');
+        ports.strangers = known.filter(({ registration }) => !registration);
+        const nodes = world.nodes.filter((node) => node.registration || known.includes(node) || world.shown.has(node));
+        world.bases.set(leader, { known: new Set(nodes), retirements: [...world.retirements.values()] });
+        return product.buildRoster(
+          known.map(({ name, address, state }) => ({ name, address, isLive: state === 'live' })),
+          world.nodes.flatMap(({ registration }) => registration ?? []),
+          [...world.retirements.values()],
+        );
+      }),
+    inspect: (job) =>
+      process.read(() => {
+        const files = world.parts.map(({ file }) => file).filter(({ isDeleted }) => !isDeleted);
+        if (world.isRefusing) return { refusal: 'its owner may not delete it' };
+        if (!job.committedAt && world.parts.some(({ place }) => place !== 'vault'))
+          return { refusal: 'not in the vault' };
+        lookedAt = world.now();
+        const blocks = files.flatMap((file) => file.blocks);
+        const replicas = blocks.flatMap((block) => [...block.locations].map((volume) => volume.replicaOf(block)));
+        listed = replicas.map((inode) => ({ inode, at: lookedAt, length: inode.length }));
+        return contentsOf(files, blocks, replicas);
+      }),
+    writeBlockList: async (list) => {
+      const name = `blocks-${world.blockLists.size}.jsonl.gz`;
+      const isFromMap = ![...world.blockLists.values()].some(({ blocks }) => blocks === list.blocks);
+      world.blockLists.set(name, { ...list, listed: isFromMap ? listed : [], strangers: ports.strangers });
+      return { list: name, digest: name };
+    },
+    stillHeldBy: ({ map }) =>
+      process.read(() => {
+        const { blocks } = world.blockLists.get(map.list);
+        return hdfs.knownBlocks().some(({ id }) => blocks.some((block) => block.id === id)) ? 'a snapshot' : undefined;
+      }),
+    certify: (job, assessment) =>
+      product.appendToChain(store, product.draftCertificate(job, assessment, [], CLUSTER, job.at), sign),
+  };
+  return ports;
+}
+
+function contentsOf(files, blocks, replicas) {
+  return {
+    blocks: blocks.map(({ id, stamp, length, locations }) => {
+      return { id, stamp, length, isStriped: false, replicas: [...locations].map(({ storageId }) => storageId) };
+    }),
+    files: files.length,
+    bytes: blocks.reduce((sum, { length }) => sum + length, 0),
+    openFiles: files.filter(({ writers }) => writers > 0).length,
+    storages: new Map(replicas.map(({ volume }) => [volume.storageId, volume.node.address])),
+    oldestFileId: files[0]?.id,
+    sampleIds: [],
+  };
+}

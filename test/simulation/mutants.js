@@ -1,0 +1,55 @@
+const ADVANCE = 'footsoldier/leader/advance';
+const SEARCH = 'footsoldier/node/volume-search';
+
+/**
+ * Checks to take out of the compiled product, each with the violation that must follow. Where it takes a rare
+ * sequence, `kinds` narrows the faults so that the search is short.
+ */
+export const MUTANTS = {
+  'the link count': {
+    module: 'shredder/safety',
+    remove: 'pin.links !== 1',
+    insert: 'false',
+    breaks: /overwrote what HDFS can reach/,
+  },
+  'the check for open files': {
+    module: 'shredder/safety',
+    remove: 'pin.isOpenElsewhere()',
+    insert: 'false',
+    breaks: /overwrote an open file/,
+  },
+  'the wait for a dead node': {
+    module: 'coord/assess',
+    remove: 'retired.length === 0 || isServing',
+    insert: "member.state === 'live' && (retired.length === 0 || isServing)",
+    breaks: /erased without evidence/,
+  },
+  'the fresh map before the delete': {
+    module: ADVANCE,
+    remove: 'if (newRound)',
+    insert: 'if (false)',
+    kinds: ['file is appended to'],
+    breaks: /^erased, but/,
+  },
+  'the confirming search': {
+    module: ADVANCE,
+    remove: "job.round.kind !== 'confirm' || erasedPins !== job.erasedPins",
+    insert: 'false',
+    kinds: ['replica moves'],
+    breaks: /erased, but a copy remains/,
+  },
+  'the account of listed replicas': {
+    module: SEARCH,
+    remove: 'vanished.length > 0',
+    insert: 'false',
+    kinds: ['replica moves', 'replication is lowered'],
+    breaks: /a listed replica was freed/,
+  },
+  'the doubt about a volume that was searched late': {
+    module: SEARCH,
+    remove: 'trail?.isLate &&',
+    insert: 'false &&',
+    kinds: ['node dies'],
+    breaks: /before its first search/,
+  },
+};

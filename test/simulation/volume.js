@@ -1,0 +1,109 @@
+/**
+ * One disk. An inode is one copy of a block, and its `links` are the names that it has: `current`, `tmp`, `previous`
+ * and `trash` are HDFS's, and `held` or `released` is Krang's pin.
+ */
+export class Volume {
+  inodes = [];
+  receipts = [];
+  trail;
+  isMounted = true;
+  isWatched = false;
+  /** The guard's latest gap. Its `watermark` is set when the agent next registers. */
+  gap;
+  /** When the DataNode last changed a folder, and when the job first searched. */
+  touchedAt = 0;
+  searchedAt = Infinity;
+  /** Names that the DataNode has been told to unlink, and will when it gets round to it. */
+  deletions = [];
+  leftovers = [];
+
+  constructor(world, node, storageId) {
+    Object.assign(this, { world, node, storageId, dir: `/data/${storageId}` });
+  }
+
+  get isServing() {
+    return this.isMounted && this.node.isUp;
+  }
+
+  withLink(name) {
+    return this.inodes.filter(({ links }) => links.has(name));
+  }
+
+  replicaOf(block) {
+    return this.inodes.find((inode) => inode.block === block && inode.links.has('current'));
+  }
+
+  /** Like ext4, it hands out the number of a freed inode again. */
+  create({ block, stamp, length }, name) {
+    const taken = this.inodes.filter(({ links, readers }) => links.size + readers > 0).map(({ number }) => number);
+    let number = 1;
+    while (taken.includes(number)) number++;
+    const inode = { volume: this, number, block, stamp, length, links: new Set([name]), readers: 0 };
+    Object.assign(inode, { bornAt: this.world.now(), pinName: `blk_${block.id}.${number}`, isOverwritten: false });
+    this.inodes.push(inode);
+    this.touchedAt = inode.bornAt;
+    this.world.note(`${nameOf(inode)} is created`);
+    if (this.isWatched) this.pin(inode);
+    return inode;
+  }
+
+  unlink(inode, name) {
+    if (!inode.links.delete(name)) return;
+    this.world.note(`${nameOf(inode)} loses its link in ${name}`);
+    inode.changedAt = this.world.now();
+    this.node.changes++;
+    if (!['held', 'released'].includes(name)) this.touchedAt = inode.changedAt;
+    if (!isReachable(inode)) inode.letGoAt ??= inode.changedAt;
+    if (this.isWatched) this.settle(inode);
+  }
+
+  relink(inode, from, to) {
+    if (!inode.links.has(from)) return;
+    inode.links.add(to).delete(from);
+    inode.changedAt = this.world.now();
+  }
+
+  pin(inode) {
+    if (isPinned(inode)) return;
+    inode.links.add('held');
+    inode.changedAt = this.world.now();
+    this.world.note(`${nameOf(inode)} is pinned`);
+  }
+
+  settle(inode) {
+    if (inode.links.size === 1) this.relink(inode, 'held', 'released');
+  }
+
+  recordGap() {
+    this.gap = { at: this.world.now() };
+  }
+
+  /** The guard watches while it is switched on and its agent runs. Whatever came before that is a gap. */
+  updateGuard() {
+    const wasWatched = this.isWatched;
+    this.isWatched = this.isMounted && this.node.hasGuard && this.node.agent !== undefined;
+    if (wasWatched || !this.isWatched) return;
+    this.recordGap();
+    for (const inode of this.inodes) {
+      if (isReachable(inode)) this.pin(inode);
+      else this.settle(inode);
+    }
+  }
+}
+
+export function isPinned({ links }) {
+  return links.has('held') || links.has('released');
+}
+
+export function isReachable(inode) {
+  return inode.links.size > Number(isPinned(inode));
+}
+
+/** Its bytes are in free space, or will be when the last reader closes it. */
+export function isLost({ links, isOverwritten }) {
+  return links.size === 0 && !isOverwritten;
+}
+
+export function nameOf({ volume, pinName }) {
+  return `${volume.storageId}/${pinName}`;
+}
