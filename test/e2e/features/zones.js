@@ -1,0 +1,50 @@
+import { createReadStream } from 'node:fs';
+import { execa } from 'execa';
+import { KiB, MiB, NO_RAW_DISKS } from '../../support/cluster.js';
+import { checkFailure, makeFolder, namesIn } from '../../support/user.js';
+
+export async function zones(t, cluster) {
+  const alice = { user: 'alice' };
+  const roots = ['/zoned/outer', '/zoned/outer/inner'];
+  await makeFolder(cluster, '/zoned', 'alice');
+  for (const root of roots) {
+    await makeFolder(cluster, root, 'alice');
+    await cluster.hdfs(['crypto', '-createZone', '-keyName', 'sandbox', '-path', root]);
+    await cluster.bystander(`${root}/other`, KiB, alice);
+  }
+  const files = await Promise.all(['/zoned', ...roots].map((root) => cluster.plant(`${root}/file`, 64 * KiB, alice)));
+  const paths = files.map(({ path }) => path);
+  const samples = await Promise.all(
+    paths.map(async (path) => (await cluster.read(`/.reserved/raw${path}`)).subarray(0, 64)),
+  );
+  t.notSame(samples[1], files[1].content.subarray(0, 64), 'the disks hold ciphertext');
+  if (!NO_RAW_DISKS) t.same(await copiesOnDisks(cluster, samples), [3, 3, 3]);
+
+  for (const root of roots) {
+    const result = await cluster.krang(['shred', '--dry-run', ...paths], alice);
+    checkFailure(t, result, 1, new RegExp(`run krang init --zone ${root}$`));
+    t.match(await cluster.krang(['init', '--zone', root]), { exitCode: 0, stdout: `zone ${root} is ready` });
+  }
+
+  const held = await cluster.stage([...paths, '--delay', '1h'], alice);
+  await cluster.waitingFor(held.id, /undo window/, alice);
+  checkFailure(t, await cluster.krang(['shred', '--yes', '-r', '/zoned']), 1, /holds the files of other jobs/);
+  t.match(await cluster.json(['cancel', held.id], alice), { state: 'cancelled' });
+  for (const { path, content } of files) t.same(await cluster.read(path), content, `${path} is back`);
+
+  await cluster.checkErased(t, await cluster.shred(paths, alice), files[0]);
+  if (!NO_RAW_DISKS) t.same(await copiesOnDisks(cluster, samples), [0, 0, 0], 'nor any of the ciphertext');
+  for (const folder of roots.flatMap((root) => [`${root}/.shred/staging`, `${root}/.shred/vault`]))
+    t.same(await namesIn(cluster, folder), [], `${folder} is empty`);
+}
+
+/** Ciphertext has no marks for the residue tool. A file starts a sector, so no sample lies across two chunks. */
+async function copiesOnDisks({ volumes }, samples) {
+  await execa('sync', ['--file-system', ...volumes.map(({ mount }) => mount)]);
+  const counts = samples.map(() => 0);
+  for (const { image } of volumes) {
+    for await (const chunk of createReadStream(image, { highWaterMark: 4 * MiB }))
+      samples.forEach((sample, index) => (counts[index] += Number(chunk.includes(sample))));
+  }
+  return counts;
+}

@@ -1,0 +1,21 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { until } from './cluster.js';
+
+export async function locate(cluster, path, options) {
+  return (await cluster.rest('GET', path, 'GET_BLOCK_LOCATIONS', options)).LocatedBlocks;
+}
+
+/** Opens a file for appending. The returned function writes the last bytes and closes it. */
+export async function holdOpen(cluster, path) {
+  const { Location } = await cluster.rest('POST', path, 'APPEND', { noredirect: true });
+  const upload = request(Location, { method: 'POST' });
+  const replied = once(upload, 'response');
+  upload.flushHeaders();
+  await until(async () => (await locate(cluster, path)).isUnderConstruction, `${path} to be open`);
+  return async (content) => {
+    upload.end(content);
+    const [reply] = await replied;
+    if (reply.resume().statusCode !== 200) throw new Error(`appending to ${path} gave HTTP ${reply.statusCode}`);
+  };
+}
