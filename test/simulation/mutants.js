@@ -38,6 +38,13 @@ export const MUTANTS = {
     kinds: ['replica moves'],
     breaks: /erased, but a copy remains/,
   },
+  'the record of nodes that have no agent': {
+    module: ADVANCE,
+    remove: 'withoutAgent.length === holders.withoutAgent.length',
+    insert: 'true',
+    kinds: ['node dies', 'NameNode restarts'],
+    breaks: /erased without evidence/,
+  },
   'the account of listed replicas': {
     module: SEARCH,
     remove: 'vanished.length > 0',
