@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type DataNode, type Kerberos, type NameNode, type Sandbox, SUPERUSER } from './description.js';
-import { KRANG } from './krang-files.js';
+import { agentProgramOf } from './installation.js';
 import type { Launch } from './launch.js';
 import { asUser } from './os-user.js';
 import { isDataNodeReady, isListening, isNameNodeReady, isZooKeeperReady } from './readiness.js';
@@ -56,7 +56,7 @@ function dataNodeServer(sandbox: Sandbox, datanode: DataNode): Server {
 
 function agentServer(sandbox: Sandbox, { agent }: DataNode): Server {
   const readyFile = join(sandbox.dir, 'run', `${agent.name}.ready`);
-  const command = [...KRANG, 'agent', '--config', agent.config, '--ready-file', readyFile];
+  const command = [...agentProgramOf(sandbox), 'agent', '--config', agent.config, '--ready-file', readyFile];
   // An agent gets no ticket from us: it has to log in with its keytab.
   const ownCache = sandbox.kerberos && { KRB5CCNAME: `FILE:${join(agent.stateDir, 'krb5cc')}` };
   return {

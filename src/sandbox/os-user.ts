@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { KrangError } from '../base/errors.js';
 import type { OsUser, Sandbox } from './description.js';
-import { KRANG } from './krang-files.js';
 import { zoneKeysOf } from './hadoop-settings.js';
+import { agentProgramOf, mountInstallation } from './installation.js';
 import { keystoreOf } from './tls.js';
 
 export async function lookUpUser(name: string): Promise<OsUser> {
@@ -24,7 +24,8 @@ export function asUser({ uid, gid }: OsUser, command: string[]): string[] {
 }
 
 /** Gives the user what DataNodes and agents write, and the secrets that they read. */
-export async function handOver({ dir, datanodes, kerberos }: Sandbox, user: OsUser): Promise<void> {
+export async function handOver(sandbox: Sandbox, user: OsUser): Promise<void> {
+  const { dir, datanodes, kerberos } = sandbox;
   const paths = [
     ...datanodes.flatMap(({ volumes, agent }) => [...volumes.map(({ dataDir }) => dataDir), agent.stateDir]),
     ...(kerberos ? [kerberos.users.hdfs.keytab, keystoreOf(dir)] : []),
@@ -36,7 +37,8 @@ export async function handOver({ dir, datanodes, kerberos }: Sandbox, user: OsUs
     chownSync(shared, 0, user.gid);
     chmodSync(shared, 0o1775);
   }
-  for (const path of [dir, ...KRANG]) {
+  await mountInstallation(dir);
+  for (const path of [dir, ...agentProgramOf(sandbox)]) {
     const [program, ...args] = asUser(user, ['test', '-r', path]);
     const { failed } = await execa(program!, args, { reject: false });
     if (failed) throw new KrangError('DENIED', `${user.name} cannot read ${path}; move it where every user can`);
