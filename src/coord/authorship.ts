@@ -19,6 +19,11 @@ export function isWrittenBy(file: FileStatus, user: string): boolean {
   return file.type === 'FILE' && file.owner === user && !isWritableByOthers(file);
 }
 
+/** Until a job's folder is in the vault its contents can change, and an approval must not outlast that. */
+export function approvalOf({ fileId, modificationTime, owner, permission }: FileStatus): string {
+  return [fileId, modificationTime, permission, owner].join(' ');
+}
+
 /** With an ACL, the group's bits are the most that any entry grants. */
 export function isWritableByOthers({ permission }: FileStatus): boolean {
   return (parseInt(permission, 8) & 0o022) !== 0;

@@ -37,8 +37,8 @@ export const pathsSchema = z.union([
 /** The part of a job that never changes and that only its leader and its owner read. */
 export const orderSchema = z.strictObject({
   paths: pathsSchema,
-  /** Inode ids of other owners' folders that the NameNode allows the requester to empty. */
-  approvedFolders: z.array(longId),
+  /** Other owners' folders that the NameNode allows the requester to empty, as `approvalOf` names them. */
+  approvedFolders: z.array(z.string()),
   isSuperuser: z.boolean(),
 });
 

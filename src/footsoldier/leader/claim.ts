@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { hasCode, ignoring, KrangError, messageOf } from '../../base/errors.js';
 import type { Log } from '../../base/log.js';
 import { fromStored, now } from '../../base/stored.js';
-import { isPrivateFolder, isWrittenBy } from '../../coord/authorship.js';
+import { approvalOf, isPrivateFolder, isWrittenBy } from '../../coord/authorship.js';
 import { takeInventory } from '../../coord/inventory.js';
 import { JobFolder } from '../../coord/job-folder.js';
 import type { Job, Part } from '../../coord/job.js';
@@ -22,7 +22,7 @@ export async function claim(store: Store, entry: StagingEntry, leader: string, l
   const existing = await JobFolder.find(store, entry.id);
   const isRecord = entry.kind === 'withdrawn' && entry.status.type === 'FILE';
   if (isRecord) {
-    if (!existing && !(await isContested(store, entry))) await open(store, entry, leader, log);
+    if (!existing && !(await isUnderWay(store, entry.id))) await open(store, entry, leader, log);
     await hdfs.remove(entry.path, { recursive: false });
   } else if (entry.kind === 'withdrawn' || existing?.isClosed) {
     await hdfs.rename(entry.path, stagingPath(siteOf(store), entry.id, 'returned')).catch(ignoring('NOT_FOUND'));
@@ -30,8 +30,8 @@ export async function claim(store: Store, entry: StagingEntry, leader: string, l
 }
 
 /** Anyone can see the id of a draft, and a record filed under it would close that job before it began. */
-async function isContested(store: Store, { id, status }: StagingEntry): Promise<boolean> {
-  return (await listStaging(store)).some((other) => other.id === id && other.status.owner !== status.owner);
+async function isUnderWay(store: Store, id: string): Promise<boolean> {
+  return (await listStaging(store)).some((other) => other.id === id && ['draft', 'submitted'].includes(other.kind));
 }
 
 async function open(store: Store, entry: StagingEntry, leader: string, log: Log): Promise<void> {
@@ -66,7 +66,7 @@ async function open(store: Store, entry: StagingEntry, leader: string, log: Log)
     if (!hasCode(error, 'REFUSED', 'DAMAGED', 'DENIED', 'NOT_FOUND')) throw error;
     // A client that is taking its folder back leaves a record of its own.
     if (!(await store.hdfs.status(entry.path))) return;
-    Object.assign(job, { stop: 'refused', problems: [messageOf(error)] });
+    Object.assign(job, { stop: 'refused', problems: [messageOf(error).slice(0, LIMITS.reasonLength)] });
   }
   const aclFailure = await new JobFolder(store, id).create(job, order);
   log.info(`job ${id}: claimed for ${job.owner}${job.reason ? `, reason: ${job.reason}` : ''}`);
@@ -123,11 +123,10 @@ async function askNameNode(store: Store, { owner, parts }: Job): Promise<Omit<Or
     const status = await hdfs.status(path);
     if (status) roots.push({ path, status });
   }
-  const ids = (await takeInventory(hdfs, roots, owner, 3 * parts.length)).foreignFolders.map(
-    ({ status }) => status.fileId,
-  );
-  const answers = await pMap(ids, (id) => hdfs.mayAccess(inodePath(id), 'rwx', owner), { concurrency: 8 });
-  return { approvedFolders: ids.filter((_, index) => answers[index]), isSuperuser: false };
+  const { foreignFolders } = await takeInventory(hdfs, roots, owner, 3 * parts.length);
+  const approve = async ({ status }: Entry): Promise<string[]> =>
+    (await hdfs.mayAccess(inodePath(status.fileId), 'rwx', owner)) ? [approvalOf(status)] : [];
+  return { approvedFolders: (await pMap(foreignFolders, approve, { concurrency: 8 })).flat(), isSuperuser: false };
 }
 
 /** Where `doas` is ignored, every answer would be the superuser's. */

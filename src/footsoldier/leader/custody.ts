@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { hasCode, ignoring, KrangError, messageOf } from '../../base/errors.js';
 import { smaller } from '../../coord/age.js';
+import { approvalOf, isPrivateFolder } from '../../coord/authorship.js';
 import { type Inventory, takeInventory, tooLarge } from '../../coord/inventory.js';
 import type { Job, Part } from '../../coord/job.js';
 import { LIMITS, type Order } from '../../coord/request.js';
@@ -91,7 +92,7 @@ export class Custody {
 
   /** A rename keeps ownership, so a folder that others could write to may hold what they, not its owner, put there. */
   async #dataOf({ owner }: Job, { path, status }: Entry): Promise<Entry> {
-    if (status.owner !== owner || status.permission !== '700' || status.aclBit) {
+    if (status.owner !== owner || !isPrivateFolder(status)) {
       throw new KrangError('REFUSED', `its folder must belong to ${owner}, with mode 700 and no ACL`);
     }
     const entries = status.childrenNum <= 2 ? await this.store.hdfs.list(path) : [];
@@ -126,7 +127,7 @@ export class Custody {
 
 function confirmRights({ owner }: Job, order: Order, { foreignFolders, stickyEntry }: Inventory): void {
   const approved = new Set(order.approvedFolders);
-  const denied = foreignFolders.find(({ status }) => !approved.has(status.fileId));
+  const denied = foreignFolders.find(({ status }) => !approved.has(approvalOf(status)));
   // No name is given: the folder may lie where the user has no right to look.
   if (denied) throw new KrangError('REFUSED', `${owner} may not delete a folder of ${denied.status.owner} in it`);
   if (stickyEntry)
