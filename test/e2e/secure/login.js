@@ -1,0 +1,107 @@
+import { copyFileSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import { BlockReportTrigger } from '#dist/footsoldier/node/block-report.js';
+import { editSettings, IS_ROOT } from '../../support/cluster.js';
+
+/** Of the agents' tickets, and of everyone's cookies and delegation tokens. */
+export const LIFETIME_MS = 30_000;
+
+export async function testLogin(t, cluster) {
+  const settingsWith = (changes) => {
+    const config = join(cluster.dir, 'changed.yaml');
+    copyFileSync(cluster.config, config);
+    editSettings(config, changes);
+    return config;
+  };
+  const checkOneLine = (t, result, pattern) => {
+    t.match(result, { exitCode: 1, stdout: /^$/, stderr: pattern });
+    t.notMatch(result.stderr, '\n', 'in one line');
+  };
+
+  await t.test('a ticket cache decides who erases, whatever HADOOP_USER_NAME says', async (t) => {
+    const file = await cluster.plant('/user/alice/by-ticket', undefined, { user: 'alice' });
+    const status = await cluster.shred('by-ticket', { user: 'alice', env: { HADOOP_USER_NAME: 'hdfs' } });
+    await cluster.checkErased(t, status, file);
+    t.equal(status.owner, 'alice');
+  });
+
+  await t.test('a keytab, with both NameNodes found through HADOOP_CONF_DIR', async (t) => {
+    const { keytab } = cluster.kerberos.users.bob;
+    const env = { KRB5CCNAME: 'MEMORY:', KRB5_CLIENT_KTNAME: keytab, HADOOP_CONF_DIR: cluster.confDir };
+    const config = settingsWith({ 'hdfs.confDir': undefined });
+    t.match(await cluster.json(['shred', '--dry-run', 'neighbour'], { env, config }), {
+      paths: ['/user/bob/neighbour'],
+    });
+  });
+
+  await t.test('no ticket', async (t) => {
+    const env = { KRB5CCNAME: `FILE:${join(cluster.dir, 'none')}` };
+    checkOneLine(t, await cluster.krang(['jobs'], { env }), /^krang: no Kerberos ticket .*; run kinit/);
+    const config = settingsWith({ 'hdfs.auth': 'simple' });
+    checkOneLine(t, await cluster.krang(['jobs'], { config }), /; set hdfs.auth to kerberos$/);
+  });
+
+  await t.test('an unknown authority', async (t) => {
+    const config = settingsWith({ 'hdfs.caFile': undefined });
+    checkOneLine(
+      t,
+      await cluster.krang(['jobs'], { config }),
+      /^krang: the certificate of .* not trusted .*hdfs.caFile/,
+    );
+  });
+
+  await t.test("the agents run as the DataNode's user", { skip: !IS_ROOT && 'needs root' }, async (t) => {
+    for (const { name, agent } of cluster.datanodes) {
+      const status = readFileSync(`/proc/${cluster.pidOf(agent.name)}/status`, 'utf8');
+      t.match(status, new RegExp(`^Uid:(\\t${cluster.user.uid}){4}$`, 'm'));
+      t.match(status, /^CapEff:\t0+$/m, 'without capabilities');
+      t.equal(statSync(`/proc/${cluster.pidOf(name)}`).uid, cluster.user.uid);
+      t.equal(statSync(join(agent.stateDir, 'krb5cc')).mode & 0o777, 0o600, 'nobody else can read the ticket');
+    }
+  });
+}
+
+export async function testRenewal(t, cluster, startedAt) {
+  const { datanodes } = cluster;
+  const tokensOf = (user) =>
+    cluster.logOf('namenode-1').match(new RegExp(`Creating password for identifier: .*owner=${user}\\b`, 'g')).length;
+
+  await t.test('the agents outlive their tickets, cookies and tokens, and reuse each token', async (t) => {
+    await sleep(Math.max(0, startedAt + 1.5 * LIFETIME_MS - Date.now()));
+    const file = await cluster.plant('/user/alice/late', undefined, { user: 'alice' });
+    const before = { alice: tokensOf('alice'), hdfs: tokensOf('hdfs'), at: Date.now() };
+    await cluster.checkErased(t, await cluster.shred(file.path, { user: 'alice' }), file);
+    const lifetimes = Math.floor((Date.now() - before.at) / LIFETIME_MS);
+    t.ok(tokensOf('alice') - before.alice <= 1 + lifetimes, 'one token for the command');
+    t.ok(tokensOf('hdfs') - before.hdfs <= datanodes.length * (1 + lifetimes), 'at most one more for each agent');
+    t.ok(/^(?=.*owner=hdfs\b).* expired/m.test(cluster.logOf('namenode-1')), 'a token did expire');
+    for (const { agent } of datanodes) {
+      const { failed } = await execa('klist', ['-s', join(agent.stateDir, 'krb5cc')], { reject: false });
+      t.notOk(failed, `${agent.name} has a ticket that is valid now`);
+      t.notMatch(cluster.logOf(agent.name), /error .*(ticket|token|identity)/i, 'and met no error on the way');
+    }
+  });
+
+  await t.test('dfsadmin gets a ticket even while a cookie makes Krang need none', async (t) => {
+    const agent = cluster.asAgent(t);
+    t.equal(await agent.store.hdfs.user(), 'hdfs');
+    rmSync(join(cluster.dir, 'krb5cc'));
+    await new BlockReportTrigger({ ...agent, stop: new AbortController().signal }).trigger();
+    t.match(cluster.logOf('datanode-1'), 'scheduling a full block report');
+  });
+
+  await t.test('a job across a failover', async (t) => {
+    const file = await cluster.plant('/failover/secret');
+    await cluster.rest('PUT', '/failover', 'ALLOWSNAPSHOT');
+    await cluster.rest('PUT', '/failover', 'CREATESNAPSHOT', { snapshotname: 'hold' });
+    const { id } = await cluster.stage(file.path);
+    await cluster.waitingFor(id, /snapshot/);
+    await cluster.hdfs(['haadmin', '-failover', 'namenode-1', 'namenode-2']);
+    await cluster.stop('namenode-1', { kill: true });
+    cluster.webhdfs = cluster.namenodes[1].http;
+    await cluster.rest('DELETE', '/failover', 'DELETESNAPSHOT', { snapshotname: 'hold' });
+    await cluster.checkErased(t, await cluster.finish(id), file);
+  });
+}
