@@ -1,6 +1,5 @@
 import { closeSync, openSync } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { ignoring } from '../../base/errors.js';
 import { extentsOf, isUnwritten } from '../../volume/extents.js';
 import { makeFolder } from '../../volume/files.js';
@@ -9,17 +8,22 @@ import { checked, ioctl } from '../../volume/libc.js';
 import type { Volume } from '../../volume/volume.js';
 import { type Filler, removeFiller } from './filler.js';
 import { freeRanges } from './free-map.js';
-import { type Range, without } from './ranges.js';
+import { bytesIn, type Range, without } from './ranges.js';
 
 const XFS_IOC_FSGEOMETRY_V1 = 0x80705864;
 const XFS_IOC_FREE_EOFBLOCKS = 0x8080583a;
 const FS_IOC_FSGETXATTR = 0x801c581f;
 const FS_IOC_FSSETXATTR = 0x401c5820;
 const FS_XFLAG_FILESTREAM = 0x4000;
-const LARGEST_PIECE = 16 * 1024 * 1024;
-const ROUNDS = 3;
+const MiB = 1024 * 1024;
 // Each group's free list has 4 blocks on a new filesystem, and grows with the height of its trees.
 const FREE_LIST_BLOCKS = 16;
+
+/** An open file whose only block lies at the start of an allocation group. */
+interface Stream {
+  handle: FileHandle;
+  anchor: Range;
+}
 
 /**
  * XFS reports itself full while some percent of each allocation group is free. It holds back an amount, though, not
@@ -32,21 +36,21 @@ export async function reachHeldBack(filler: Filler): Promise<Range[]> {
   await emptyOut(volume);
   // Measured only now, since blocks that held the filler's own metadata may never have been written.
   let left = without(await freeRanges(volume.dir), written);
-  for (let round = 0; round < ROUNDS && left.length > 0; round++) {
-    const reached: Range[] = [];
-    for (let stream = 0; stream < groups; stream++) {
-      await withAnchor(filler, stream, async (handle, anchor) => {
-        reached.push(anchor);
-        const groupEnd = groupSize * (Math.floor(anchor.physical / groupSize) + 1);
+  // Large pieces are quick. Small ones escape the alignment that XFS gives to large ones on a RAID.
+  for (const piece of [16 * MiB, 16 * MiB, MiB / 4, filler.block, filler.block]) {
+    if (left.length === 0) break;
+    for (let index = 0; index < groups; index++) {
+      await withStream(filler, `stream-${index}`, async (stream) => {
+        const { physical, length } = stream.anchor;
         const outside = [
-          { physical: 0, length: anchor.physical },
-          { physical: groupEnd, length: groups * groupSize },
+          { physical: 0, length: physical + length },
+          { physical: groupSize * (Math.floor(physical / groupSize) + 1), length: groups * groupSize },
         ];
-        for (const target of without(left, [...outside, ...reached]))
-          await steer(filler, handle, anchor, target, reached);
+        const written = [[stream.anchor]];
+        for (const target of without(left, outside)) written.push(await steer(filler, stream, target, piece));
+        left = without(left, written.flat());
       }).catch(ignoring('ENOSPC', 'EDQUOT'));
     }
-    left = without(left, reached);
     await emptyOut(volume);
   }
   return left;
@@ -58,7 +62,7 @@ export function reclaim(volume: Volume): void {
   const [version, waitForIt] = [1, 1];
   request.writeUInt32LE(version, 0);
   request.writeUInt32LE(waitForIt, 4);
-  ask(volume, XFS_IOC_FREE_EOFBLOCKS, request);
+  inFolder(volume.dir, (fd) => checked(ioctl(fd, XFS_IOC_FREE_EOFBLOCKS, request), 'FREE_EOFBLOCKS'));
 }
 
 /** About what XFS keeps for the growth of its own trees. No file can have those blocks, and no map shows them. */
@@ -72,36 +76,36 @@ async function emptyOut(volume: Volume): Promise<void> {
   await syncFilesystem(volume.dir);
 }
 
-/** XFS puts a write past the end of a file as far from the file's last block as it is in the file, if there is room. */
-async function steer(
-  filler: Filler,
-  handle: FileHandle,
-  anchor: Range,
-  target: Range,
-  reached: Range[],
-): Promise<void> {
-  for (let done = 0; done < target.length; done += LARGEST_PIECE) {
-    const position = target.physical + done - anchor.physical;
-    await filler.write(handle, position, Math.min(LARGEST_PIECE, target.length - done));
-    reached.push(...extentsOf(handle.fd).filter((extent) => !isUnwritten(extent)));
+/**
+ * XFS puts a write past a file's last block as far from that block as it is in the file, if there is room.
+ * Returns what was written.
+ */
+async function steer(filler: Filler, { handle, anchor }: Stream, target: Range, piece: number): Promise<Range[]> {
+  const written: Range[] = [];
+  for (let done = 0; done < target.length; done += piece) {
+    const wanted = { physical: target.physical + done, length: Math.min(piece, target.length - done) };
+    const position = wanted.physical - anchor.physical;
+    // A write that makes the file longer would be rounded up to a whole RAID stripe.
+    await handle.truncate(position + wanted.length);
+    await filler.write(handle, position, wanted.length);
+    const extents = extentsOf(handle.fd).filter((extent) => !isUnwritten(extent));
     await handle.truncate(anchor.length);
+    written.push(...extents);
+    if (bytesIn(without([wanted], extents)) === wanted.length) break;
   }
+  return written;
 }
 
 /** Each "filestream" folder is given a group of its own, and its first file starts at that group's first free block. */
-async function withAnchor(
-  filler: Filler,
-  stream: number,
-  work: (handle: FileHandle, anchor: Range) => Promise<void>,
-): Promise<void> {
-  const name = `stream-${stream}/0`;
-  makeFolder(filler.volume, dirname(filler.pathOf(name)));
-  await filler.create(name, async (handle) => {
-    setFilestream(handle.fd, true);
+async function withStream(filler: Filler, name: string, work: (stream: Stream) => Promise<void>): Promise<void> {
+  const folder = filler.pathOf(name);
+  makeFolder(filler.volume, folder);
+  inFolder(folder, (fd) => setFilestream(fd, true));
+  await filler.create(`${name}/0`, async (handle) => {
     await filler.write(handle, 0, filler.block);
     setFilestream(handle.fd, false);
     const [anchor] = extentsOf(handle.fd);
-    if (anchor) await work(handle, anchor);
+    if (anchor) await work({ handle, anchor });
   });
 }
 
@@ -115,14 +119,14 @@ function setFilestream(fd: number, isOn: boolean): void {
 
 function geometryOf(volume: Volume): { groups: number; groupSize: number } {
   const geometry = Buffer.alloc(112);
-  ask(volume, XFS_IOC_FSGEOMETRY_V1, geometry);
+  inFolder(volume.dir, (fd) => checked(ioctl(fd, XFS_IOC_FSGEOMETRY_V1, geometry), 'FSGEOMETRY'));
   return { groups: geometry.readUInt32LE(12), groupSize: geometry.readUInt32LE(0) * geometry.readUInt32LE(8) };
 }
 
-function ask({ dir }: Volume, request: number, argument: Buffer): void {
-  const fd = openSync(dir, 'r');
+function inFolder(folder: string, work: (fd: number) => void): void {
+  const fd = openSync(folder, 'r');
   try {
-    checked(ioctl(fd, request, argument), 'an XFS ioctl');
+    work(fd);
   } finally {
     closeSync(fd);
   }
