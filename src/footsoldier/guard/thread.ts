@@ -2,6 +2,7 @@ import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_thread
 import { messageOf } from '../../base/errors.js';
 import type { LogLevel } from '../../base/log.js';
 import type { Settings } from '../../base/settings.js';
+import { readGaps, readScrub } from '../../volume/gaps.js';
 import { guardModeOf } from '../../volume/guard-mode.js';
 import { waitForEvents } from '../../volume/inotify.js';
 import { isInService, openVolumes, type Volume } from '../../volume/volume.js';
@@ -30,6 +31,7 @@ const watches = new Map<string, VolumeWatch>();
 const retryAt = new Map<string, number>();
 const gapLoggedAt = new Map<string, number>();
 let dataDirs = firstDataDirs;
+let outline = '';
 let volumes: Volume[] = [];
 
 // The guard has a thread to itself, so that a replica is pinned at once whatever else the agent is busy with.
@@ -59,9 +61,10 @@ function run(): void {
 }
 
 function lookForVolumes(): void {
-  const before = volumes.map(({ storageId }) => storageId).join();
+  const before = outline;
   volumes = openVolumes(dataDirs).present;
-  if (volumes.map(({ storageId }) => storageId).join() !== before) post({ kind: 'news' });
+  outline = JSON.stringify(volumes.map(outlineOf));
+  if (outline !== before) post({ kind: 'news' });
   for (const watch of watches.values()) {
     const current = volumes.find(
       ({ storageId, dir }) => storageId === watch.volume.storageId && dir === watch.volume.dir,
@@ -79,6 +82,11 @@ function lookForVolumes(): void {
       watches.set(volume.dir, new VolumeWatch(volume, listener));
     });
   }
+}
+
+/** A scrub runs in another process, and its result must reach the register. */
+function outlineOf(volume: Volume): unknown {
+  return [volume.storageId, attempt(volume, () => [readScrub(volume), readGaps(volume).length])];
 }
 
 /** Returns whether the watch is alive and has handled every event so far. */
