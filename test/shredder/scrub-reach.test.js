@@ -14,7 +14,7 @@ t.setTimeout(1200_000);
 const CASES = [
   ['ext4', {}],
   ['xfs', {}],
-  ['xfs', { mkfs: ['-m', 'rmapbt=1', '-d', 'agcount=3'] }],
+  ['xfs', { mkfs: ['-m', 'rmapbt=1', '-d', 'agcount=3,su=64k,sw=4', '-l', 'size=64m'] }],
 ];
 
 for (const [type, options] of CASES) {

@@ -90,6 +90,8 @@ async function steer(filler: Filler, { handle, anchor }: Stream, target: Range, 
     await filler.write(handle, position, wanted.length);
     const extents = extentsOf(handle.fd).filter((extent) => !isUnwritten(extent));
     await handle.truncate(anchor.length);
+    // Until the freed blocks are committed, XFS avoids the whole free extent on one side of them.
+    await handle.sync();
     written.push(...extents);
     if (bytesIn(without([wanted], extents)) === wanted.length) break;
   }
