@@ -63,11 +63,16 @@ export function durationArgument(text: string): number {
 /** Aborts on the first Ctrl-C or SIGTERM that arrives while `work` runs. */
 export async function interruptibly<Result>(work: (stop: AbortSignal) => Promise<Result>): Promise<Result> {
   const controller = new AbortController();
-  const abort = (): void => controller.abort();
-  process.once('SIGINT', abort).once('SIGTERM', abort);
+  const release = (): void => void process.off('SIGINT', abort).off('SIGTERM', abort);
+  const abort = (): void => {
+    controller.abort();
+    // Only after the event: execa raises a signal again if it finds no other listener.
+    setImmediate(release);
+  };
+  process.on('SIGINT', abort).on('SIGTERM', abort);
   try {
     return await work(controller.signal);
   } finally {
-    process.off('SIGINT', abort).off('SIGTERM', abort);
+    release();
   }
 }
