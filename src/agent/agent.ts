@@ -7,7 +7,7 @@ import type { Role, RoleContext } from '../base/role.js';
 import type { Settings } from '../base/settings.js';
 import { useKeytab } from '../hdfs/spnego.js';
 import { lockRole } from '../volume/role-lock.js';
-import { loadRole, type RoleName } from './roles.js';
+import { loadRoles, type RoleName } from './roles.js';
 
 export interface AgentOptions {
   once?: boolean;
@@ -34,7 +34,7 @@ export async function runAgent(
   const roles: Role[] = [];
   let running: Promise<void>[] = [];
   try {
-    for (const name of names) roles.push(await loadRole(name, context));
+    await loadRoles(names, context, roles);
     if (options.once) return await takeTurns(roles, controller.signal);
     let starting = roles.length;
     const onReady = (): void => {

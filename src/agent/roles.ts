@@ -9,6 +9,10 @@ const LOADERS = {
 export type RoleName = keyof typeof LOADERS;
 export const ROLE_NAMES = Object.keys(LOADERS) as RoleName[];
 
-export async function loadRole(name: RoleName, context: RoleContext): Promise<Role> {
-  return new (await LOADERS[name]())(context);
+/** Adds each role to `roles` as it starts, so that the caller can close those before one that fails. */
+export async function loadRoles(names: RoleName[], context: RoleContext, roles: Role[]): Promise<void> {
+  for (const name of names) roles.push(new (await LOADERS[name]())(context));
+  // The guard must never fill a disk, even if the Shredder's own process has died.
+  if (names.includes('footsoldier') && !names.includes('shredder'))
+    roles.push(new (await LOADERS.shredder())(context, true));
 }

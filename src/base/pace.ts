@@ -41,16 +41,25 @@ export class Bell {
   }
 }
 
-/** Spaces out work so that it averages `bytesPerSecond`. Time spent idle is not saved up for a burst. */
+/** Spaces out work so that it averages `bytesPerSecond`. Of time spent idle, at most `slackMs` is made up for. */
 export class Throttle {
   #freeAt = 0;
 
-  constructor(readonly bytesPerSecond: number = Infinity) {}
+  constructor(
+    readonly bytesPerSecond: number,
+    readonly slackMs = 0,
+  ) {}
 
+  /** Before the work: waits until earlier work is paid for. */
   async take(bytes: number, signal?: AbortSignal): Promise<void> {
     const now = performance.now();
-    const start = Math.max(now, this.#freeAt);
+    const start = Math.max(now - this.slackMs, this.#freeAt);
     this.#freeAt = start + (1000 * bytes) / this.bytesPerSecond;
     if (start > now) await pause(start - now, signal);
+  }
+
+  /** After the work: waits until it is paid for too. */
+  async pay(bytes: number, signal?: AbortSignal): Promise<void> {
+    await Promise.all([this.take(bytes, signal), this.take(0, signal)]);
   }
 }

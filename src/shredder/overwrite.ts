@@ -5,20 +5,18 @@ import { type Extent, extentsOf, obstacleToOverwriting, SHARED_EXTENTS, stayedIn
 import { recordGap } from '../volume/gaps.js';
 import { isOpenElsewhere } from '../volume/kernel.js';
 import { type Pin, releasedPath } from '../volume/pins.js';
-import { appendReceipts, type Method, type Receipt } from '../volume/receipts.js';
+import { appendReceipts, type Receipt } from '../volume/receipts.js';
 import type { Volume } from '../volume/volume.js';
 import { DiskReader, type Sample } from './read-back.js';
 import { reasonToSpare } from './safety.js';
-import { runShred } from './shred-tool.js';
+import { runShred, type ShredRun } from './shred-tool.js';
 
-export interface Order {
+export interface Order extends ShredRun {
   volume: Volume;
   /** Why overwriting does not reach the data on this volume, if so. */
   unfit?: string;
-  method: Method;
   /** The disk is about to be full: a pin whose overwrite fails is let go, on record, instead of kept for another try. */
   isDesperate: boolean;
-  stop: AbortSignal;
 }
 
 export interface Outcome {
@@ -99,11 +97,7 @@ async function shredAll(targets: Target[], order: Order): Promise<void> {
   const ready = targets.filter(({ failure, unreachable }) => !failure && unreachable !== SHARED_EXTENTS);
   if (ready.length === 0) return;
   try {
-    await runShred(
-      ready.map(({ fd }) => fd),
-      order.method,
-      order.stop,
-    );
+    await runShred(ready, order);
   } catch (error) {
     if (order.stop.aborted) return;
     if (ready.length > 1) for (const target of ready) await shredAll([target], order);

@@ -2,9 +2,11 @@ import { KrangError } from '../base/errors.js';
 import { pause } from '../base/pace.js';
 import { FailureLog, type Role, type RoleContext } from '../base/role.js';
 import { readDataDirs } from '../hdfs/datanode-config.js';
+import { isRoleRunning } from '../volume/role-lock.js';
 import { writeShredderStatus } from '../volume/shredder-status.js';
 import { sweepPins } from '../volume/sweep.js';
 import { fullness, openVolumes, type Volume } from '../volume/volume.js';
+import { isPressed } from './pressure.js';
 import { removeDeadScrub } from './scrub/leftovers.js';
 import { VolumeShredder } from './volume-shredder.js';
 import { Windows } from './windows.js';
@@ -27,8 +29,12 @@ export class Shredder implements Role {
   readonly #volumes = new Map<string, VolumeState>();
   #dataDirs: string[];
 
-  constructor(readonly context: RoleContext) {
-    this.#windows = new Windows(context.settings.shredder.windows);
+  /** A stand-in has no windows, and works only on a volume that is too full while no real Shredder runs. */
+  constructor(
+    readonly context: RoleContext,
+    readonly isStandIn = false,
+  ) {
+    this.#windows = new Windows(isStandIn ? [] : context.settings.shredder.windows);
     this.#failures = new FailureLog(context.log);
     this.#dataDirs = readDataDirs(context.settings.hdfs.confDir);
   }
@@ -79,6 +85,9 @@ export class Shredder implements Role {
       if (await removeDeadScrub(volume))
         this.context.log.warning(`${volume.dir}: removed an unfinished scrub's filler`);
       const finished = this.#mayWork(volume, state) ? await this.#work(volume, state) : 0;
+      // Live data may be all that keeps it near the mark.
+      if (finished === 0 && fullness(volume) < this.context.settings.guard.highWater) state.isPressed = false;
+      if (this.isStandIn) return finished;
       const closedUntil = this.#windows.isOpen() ? undefined : this.#windows.nextOpening()?.toISOString();
       writeShredderStatus(volume, { closedUntil, stuck: state.shredder.stuck });
       return finished;
@@ -86,11 +95,13 @@ export class Shredder implements Role {
   }
 
   #mayWork(volume: Volume, state: VolumeState): boolean {
-    const isPressed = fullness(volume) >= this.context.settings.guard.highWater;
-    if (isPressed && !state.isPressed)
-      this.context.log.warning(`${volume.dir} is past guard.highWater: shredding at once`);
-    state.isPressed = isPressed;
-    return isPressed || this.#windows.isOpen();
+    const { settings, log } = this.context;
+    const wasPressed = state.isPressed;
+    state.isPressed = isPressed(fullness(volume), wasPressed, settings.guard);
+    if (this.isStandIn && state.isPressed && isRoleRunning(settings.agent.stateDir, 'shredder'))
+      return (state.isPressed = false);
+    if (state.isPressed && !wasPressed) log.warning(`${volume.dir} is past guard.highWater: shredding at once`);
+    return state.isPressed || this.#windows.isOpen();
   }
 
   async #work(volume: Volume, state: VolumeState): Promise<number> {

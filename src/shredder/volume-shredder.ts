@@ -8,6 +8,7 @@ import { syncFilesystem } from '../volume/kernel.js';
 import { type Pin, releasedPath, releasedPins, statOf } from '../volume/pins.js';
 import { fullness, type Volume } from '../volume/volume.js';
 import { type Order, overwritePins } from './overwrite.js';
+import { isDesperate } from './pressure.js';
 import { DiskReader } from './read-back.js';
 import { shredVersion } from './shred-tool.js';
 
@@ -19,20 +20,22 @@ interface Batch {
 const PINS_PER_SYNC = 20_000;
 const PINS_PER_BATCH = 200;
 const BYTES_PER_BATCH = 64 * 1024 * 1024;
+const THROTTLE_SLACK_MS = 200;
 const MOST_STUCK_REPORTED = 1000;
 const LONGEST_RETRY_MS = 15 * 60_000;
 
 /** Works through one volume's released pins, in batches, several at a time. */
 export class VolumeShredder {
   readonly #stuck = new Map<string, { reason: string; since: number; retryAt: number }>();
-  readonly #throttle: Throttle;
+  readonly #throttle: Throttle | undefined;
   readonly #readers: DiskReader[] = [];
 
   constructor(
     readonly settings: Settings,
     readonly log: Log,
   ) {
-    this.#throttle = new Throttle(settings.shredder.bandwidth);
+    const { bandwidth } = settings.shredder;
+    this.#throttle = bandwidth === undefined ? undefined : new Throttle(bandwidth, THROTTLE_SLACK_MS);
   }
 
   /** By pin name, why each pin is still there. */
@@ -50,7 +53,6 @@ export class VolumeShredder {
       const order = { volume, unfit: mediumOf(volume.dir).unfit, method: { tool, passes, verification: verify }, stop };
       const lane = async (index: number): Promise<void> => {
         for (let batch; !stop.aborted && (batch = batches.shift());) {
-          await this.#throttle.take(batch.bytes * (passes + Number(verify === 'full')), stop);
           const count = await this.#overwrite(batch, order, (this.#readers[index] ??= new DiskReader()));
           finished += count;
         }
@@ -65,8 +67,10 @@ export class VolumeShredder {
 
   async #overwrite(batch: Batch, order: Omit<Order, 'isDesperate'>, reader: DiskReader): Promise<number> {
     const { volume } = order;
-    const isDesperate = fullness(volume) > (1 + this.settings.guard.highWater) / 2;
-    const { receipts, stuck } = await overwritePins(batch.pins, { ...order, isDesperate }, reader);
+    const urgency = isDesperate(fullness(volume), this.settings.guard)
+      ? { isDesperate: true }
+      : { isDesperate: false, throttle: this.#throttle };
+    const { receipts, stuck } = await overwritePins(batch.pins, { ...order, ...urgency }, reader);
     for (const { pin } of receipts) this.#stuck.delete(pin);
     this.#noteStuck(volume, stuck);
     const erased = receipts.filter(({ problem }) => !problem);
@@ -109,9 +113,9 @@ export class VolumeShredder {
     if (due.length > 0) yield this.#batched(due);
   }
 
-  /** Under a bandwidth cap a batch is at most a quarter of a second's worth, which keeps the rate even. */
+  /** A closing window discards the batches in progress, so under a cap they are kept short too. */
   #batched(due: { pin: Pin; bytes: number }[]): Batch[] {
-    const mostBytes = Math.min(BYTES_PER_BATCH, this.#throttle.bytesPerSecond / 4);
+    const mostBytes = Math.min(BYTES_PER_BATCH, (this.settings.shredder.bandwidth ?? Infinity) / 4);
     const batches: Batch[] = [];
     for (const { pin, bytes } of due) {
       const last = batches.at(-1);

@@ -3,13 +3,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
+import { isPressed } from '#dist/shredder/pressure.js';
 import { sampleRanges } from '#dist/shredder/read-back.js';
 import { Shredder } from '#dist/shredder/role.js';
 import { Windows } from '#dist/shredder/windows.js';
 import { pinFile } from '#dist/volume/pins.js';
+import { lockRole } from '#dist/volume/role-lock.js';
 import { readShredderStatus } from '#dist/volume/shredder-status.js';
 import { MiB, until } from '../support/cluster.js';
-import { loopDisk, NEEDS_ROOT, POOL } from '../support/disk.js';
+import { loopDisk, NEEDS_ROOT, POOL, scratch } from '../support/disk.js';
 
 t.setTimeout(600_000);
 const HOUR = 3600_000;
@@ -57,10 +59,10 @@ function deleted(disk, count, bytes) {
   }
 }
 
-function run(t, disk, settings) {
+function run(t, disk, settings, isStandIn) {
   const controller = new AbortController();
   const context = disk.context(settings, controller.signal);
-  const running = new Shredder(context).run(() => undefined);
+  const running = new Shredder(context, isStandIn).run(() => undefined);
   t.teardown(() => {
     controller.abort();
     return running;
@@ -102,5 +104,35 @@ t.test(
     writeFileSync(join(disk.mount, 'live'), Buffer.alloc(60 * MiB));
     await until(() => left(disk) < 4);
     t.match(lines.join('\n'), /past guard.highWater/);
+  },
+);
+
+t.test('past the mark it goes on until the disk is well below', async (t) => {
+  const guard = { highWater: 0.85 };
+  t.same(
+    [
+      isPressed(0.84, false, guard),
+      isPressed(0.85, false, guard),
+      isPressed(0.8, true, guard),
+      isPressed(0.7, true, guard),
+    ],
+    [false, true, true, false],
+  );
+});
+
+t.test(
+  "a Foot Soldier's stand-in empties a full disk, but only while no Shredder runs",
+  { skip: NEEDS_ROOT, timeout: 300_000 },
+  async (t) => {
+    const disk = await loopDisk(t, { size: 128 * MiB });
+    deleted(disk, 4, 24 * MiB);
+    const stateDir = scratch(t);
+    const unlock = lockRole(stateDir, 'shredder');
+    run(t, disk, { agent: { stateDir }, shredder: { windows: 'always', bandwidth: '100MiB' } }, true);
+    await sleep(1500);
+    t.equal(left(disk), 4);
+    unlock();
+    await until(() => left(disk) < 4);
+    t.equal(readShredderStatus(disk.volume), undefined, 'and it does not pass for one');
   },
 );
