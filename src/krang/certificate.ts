@@ -26,7 +26,7 @@ export function certificateCommand(program: Command): void {
     .argument('<job>')
     .addOption(new Option('--format <format>', 'default: by the ending of --out, else json').choices(FORMATS))
     .option('--out <file>', 'write to a local file, not to standard output')
-    .addOption(new Option('--json', 'the same as --format json').conflicts('format').implies({ format: 'json' }))
+    .addOption(new Option('--json', 'the same as --format json').conflicts('format'))
     .addHelpText(
       'after',
       '\nExamples:\n  krang certificate 20250131-235959-0a1b2c3d > certificate.json\n' +
@@ -35,7 +35,11 @@ export function certificateCommand(program: Command): void {
     .action(run);
 }
 
-async function run(job: string, { format: chosen, out }: Options, command: Command): Promise<void> {
+async function run(
+  job: string,
+  { json, format: chosen = json ? 'json' : undefined, out }: Options,
+  command: Command,
+): Promise<void> {
   const format = chosen ?? FORMATS.find((name) => extname(out ?? '').toLowerCase() === `.${name}`) ?? 'json';
   if (format === 'pdf' && out === undefined && process.stdout.isTTY)
     throw new KrangError('USAGE', 'a PDF is not for a terminal; add --out FILE');

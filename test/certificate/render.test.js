@@ -8,6 +8,7 @@ import { toHtml } from '#dist/certificate/render/html.js';
 import { layOut } from '#dist/certificate/render/layout.js';
 import { toPdf } from '#dist/certificate/render/pdf.js';
 import { KRANG } from '#dist/sandbox/krang-files.js';
+import { runKrang } from '../support/cluster.js';
 import { sampleCertificate } from '../support/sample-certificate.js';
 
 t.setTimeout(600_000);
@@ -105,4 +106,10 @@ await t.test('a PDF is not written to a terminal', async (t) => {
   const command = [...KRANG, 'certificate', 'job', '--format', 'pdf'].map((word) => `'${word}'`).join(' ');
   const result = await execa('script', ['-qec', command, '/dev/null'], { reject: false, stdin: 'ignore' });
   t.match(result, { exitCode: 2, stdout: 'add --out' });
+});
+
+await t.test('--json is accepted, but not beside another format', async (t) => {
+  const run = (...args) => runKrang(['--config', join(dir, 'absent.yaml'), 'certificate', 'job', ...args]);
+  t.match(await run('--json'), { stderr: 'cannot read the settings' }, 'it gets past the options');
+  t.match(await run('--json', '--format', 'pdf'), { exitCode: 2, stderr: 'cannot be used with' });
 });
