@@ -73,10 +73,19 @@ export function checkEnd(world) {
     world.hasRetired ||
     world.hasTruncated ||
     world.hasRunUnseen ||
+    hasGrownHalfDeleted(world) ||
     copiesOf(world).some((one) => isLost(one) || one.hasFailed);
   if (job.verdict === 'incomplete' && !hasLoss) violations.push(`incomplete without a loss: ${job.problems}`);
   if (job.stop && !['user cancels', 'user loses the right to delete'].some((fault) => world.reached.has(fault)))
     violations.push(`stopped without a cause: ${job.problems}`);
+}
+
+/** Blocks gone and a block added is also what a truncate under a snapshot looks like, and the doubt goes against `erased`. */
+function hasGrownHalfDeleted({ parts, volumes }) {
+  const firstDelete = Math.min(...parts.map(({ deletedAt }) => deletedAt));
+  const lastLook = Math.min(...parts.map(({ lookedAt }) => lookedAt));
+  const isLookedAtAgain = parts.some(({ lookedAt }) => lookedAt > firstDelete);
+  return isLookedAtAgain && copiesOf({ parts, volumes }).some(({ block }) => block.bornAt >= lastLook);
 }
 
 function copiesOf({ volumes, parts }) {

@@ -97,7 +97,10 @@ export class Node {
   #search(job, volume, process, searches) {
     const { world } = this;
     if (!searches.has(volume))
-      searches.set(volume, new world.product.VolumeSearch(job, diskOf(world, volume, process)));
+      searches.set(
+        volume,
+        new world.product.VolumeSearch(job, diskOf(world, volume, process), () => process.read(() => world.job)),
+      );
     return searches.get(volume).evidence(async () => world.blockLists.get(job.map.list).blocks);
   }
 }

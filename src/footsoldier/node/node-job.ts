@@ -84,17 +84,20 @@ export class NodeJob {
   async #search(job: MappedJob, { present, absent }: Volumes): Promise<Answer> {
     const answer: Answer = { round: job.round, volumes: [], absent: [...absent] };
     let list: Promise<Block[]> | undefined;
+    let reread: Promise<Job> | undefined;
     const blocks = (): Promise<Block[]> => (list ??= this.#folder.blockList(job.map).then(({ blocks }) => blocks));
     for (const storageId of this.#searches.keys())
       if (!present.some((volume) => volume.storageId === storageId)) this.#searches.delete(storageId);
     for (const volume of present) {
-      const search = this.#searches.get(volume.storageId) ?? new VolumeSearch(job, this.diskOf(volume));
+      const search =
+        this.#searches.get(volume.storageId) ??
+        new VolumeSearch(job, this.diskOf(volume), () => (reread = this.#folder.latest()));
       this.#searches.set(volume.storageId, search);
       try {
         answer.volumes.push(await search.evidence(blocks));
       } catch (error) {
-        // A block list that cannot be read is the job's fault, not the volume's.
-        await list;
+        // A job file that cannot be read is not the volume's fault.
+        await Promise.all([list, reread]);
         this.#searches.delete(volume.storageId);
         answer.absent.push({ dir: volume.dir, reason: messageOf(error) });
       }

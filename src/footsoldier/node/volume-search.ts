@@ -1,7 +1,7 @@
 import { breathe } from '../../base/pace.js';
 import { counted, someOf } from '../../base/text.js';
 import { expectedIdsOf, storedIdsOf } from '../../coord/block-list.js';
-import type { MappedJob } from '../../coord/job.js';
+import type { Job, MappedJob } from '../../coord/job.js';
 import type { Evidence } from '../../coord/report.js';
 import type { Block } from '../../hdfs/fsck-report.js';
 import type { Medium } from '../../volume/fitness.js';
@@ -67,6 +67,8 @@ export class VolumeSearch {
   constructor(
     readonly job: MappedJob,
     readonly disk: Disk,
+    /** Reads the job as it is now. */
+    readonly latest: () => Promise<Job>,
   ) {}
 
   async evidence(blocks: () => Promise<Block[]>): Promise<Evidence> {
@@ -109,9 +111,7 @@ export class VolumeSearch {
       await breathe();
     }
     const deletedAt = trail?.deletedAt ?? (job.deletedAt ? disk.now() : undefined);
-    const isLate = trail
-      ? trail.isLate
-      : job.committedAt !== undefined && (await disk.mayHaveFreedSince(Date.parse(job.committedAt)));
+    const isLate = trail ? trail.isLate : await this.#isLate();
     disk.confirmPresent();
     // An empty trail counts too: it shows that the volume was searched in time.
     if (!trail || pins.size + found.size + escaped.size > before || deletedAt !== trail.deletedAt) {
@@ -119,6 +119,12 @@ export class VolumeSearch {
     }
     [this.#pinCount, this.#deletedAt] = [pins.size, deletedAt ?? 0];
     return [...pins];
+  }
+
+  /** The leader does not wait for a dead node, so it may have committed since this node last read the job. */
+  async #isLate(): Promise<boolean> {
+    const committedAt = this.job.committedAt ?? (await this.latest()).committedAt;
+    return committedAt !== undefined && this.disk.mayHaveFreedSince(Date.parse(committedAt));
   }
 
   async #follow(names: string[]): Promise<string[]> {

@@ -28,8 +28,9 @@ function emptyDisk({ receipts = [], mayHaveFreed = false }) {
   };
 }
 
-async function problemsOf(disk, block, kind = 'erase') {
-  return (await new VolumeSearch(jobIn(kind), disk).evidence(async () => [block])).problems;
+async function problemsOf(disk, block, kind = 'erase', kindMeanwhile = kind) {
+  return (await new VolumeSearch(jobIn(kind), disk, async () => jobIn(kindMeanwhile)).evidence(async () => [block]))
+    .problems;
 }
 
 t.test('a receipt stands for a listed replica that is gone, unless it is for a shorter file', async (t) => {
@@ -48,4 +49,12 @@ t.test('a volume that freed files before its first search cannot vouch for a blo
   const inTime = emptyDisk({ mayHaveFreed: true });
   await problemsOf(inTime, UNLISTED, 'pin');
   t.same(await problemsOf(inTime, UNLISTED), [], 'and a search before the commit');
+
+  const overtaken = emptyDisk({ mayHaveFreed: true });
+  await problemsOf(overtaken, UNLISTED, 'pin', 'erase');
+  t.match(
+    await problemsOf(overtaken, UNLISTED),
+    [/before an agent had searched/],
+    'but not one that the commit overtook',
+  );
 });
