@@ -1,0 +1,67 @@
+import { randomBytes } from 'node:crypto';
+import { statfsSync } from 'node:fs';
+import { execa } from 'execa';
+import { KiB, MiB, startCluster, until } from '../test/support/cluster.js';
+import { cost, median, medians, seconds, speed } from './measure.js';
+import { upload } from './upload.js';
+
+const WRITES = {
+  'HDFS writes, 8 files of 64 MiB': [8, 64 * MiB, 2],
+  'HDFS writes, 2,000 files of 16 KiB': [2000, 16 * KiB, 8],
+};
+const APPENDS = 9;
+
+/** Nothing is deleted while writes are timed, and the Shredder has no window, as in the daytime. */
+export async function guard(scope) {
+  const cluster = await startCluster(scope, { diskSize: '8GiB', set: { 'dfs.blocksize': 128 * MiB } });
+  let serial = 0;
+  const both = (measure) => {
+    const withGuard = (mode) => async () => {
+      await cluster.reconfigure({ 'guard.mode': mode, 'shredder.windows': [] });
+      await execa('sync', ['--file-system', cluster.dir, ...cluster.volumes.map(({ mount }) => mount)]);
+      return measure(`/bench/${serial++}`);
+    };
+    return medians({ on: withGuard('on'), off: withGuard('off') });
+  };
+  const rows = [];
+  for (const [what, shape] of Object.entries(WRITES)) {
+    await upload(cluster, `/warm-up/${serial++}`, ...shape);
+    const { on, off } = await both((folder) => upload(cluster, folder, ...shape));
+    rows.push(speed(`${what}, against guard off`, on, off, 0.95));
+  }
+  for (const [label, bytes] of [
+    ['1 KiB', KiB],
+    ['64 MiB', 64 * MiB],
+  ]) {
+    const { on, off } = await both((path) => appendTime(cluster, path, bytes));
+    rows.push(cost(`an append to a last block of ${label}, against guard off`, 1000 * on, 1000 * off, undefined, 'ms'));
+  }
+  return [...rows, await spaceHeld(cluster)];
+}
+
+async function appendTime(cluster, path, bytes) {
+  await cluster.put(path, randomBytes(bytes));
+  const times = [];
+  for (let count = 0; count < APPENDS; count++)
+    times.push(await seconds(() => cluster.rest('POST', path, 'APPEND', { body: 'x' })));
+  return median(times);
+}
+
+async function spaceHeld(cluster) {
+  await cluster.reconfigure({ 'guard.mode': 'on' });
+  const [{ agent, volumes }] = cluster.datanodes;
+  const backlog = async () => (await cluster.json(['guard', 'status'], { config: agent.config }))[0].backlog.bytes;
+  const used = () => (({ blocks, bfree, bsize }) => (blocks - bfree) * bsize)(statfsSync(volumes[0].mount));
+  const [backlogBefore, usedBefore] = [await backlog(), used()];
+  await cluster.put('/held', randomBytes(64 * MiB));
+  await cluster.rest('DELETE', '/held', 'DELETE');
+  await until(async () => (await backlog()) >= backlogBefore + 64 * MiB);
+  await execa('sync', ['--file-system', volumes[0].mount]);
+  return cost(
+    'space held until the next window, against the replica that HDFS freed',
+    (used() - usedBefore) / MiB,
+    64,
+    undefined,
+    'MiB',
+  );
+}

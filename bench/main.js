@@ -1,0 +1,49 @@
+import { cpus, release, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { print, printJson, tableLines } from '#dist/krang/output.js';
+
+const BENCHMARKS = {
+  large: ['./overwriting.js', '2 GiB of 128 MiB replicas'],
+  small: ['./overwriting.js', '20,000 replicas of 16 KiB'],
+  bandwidth: ['./overwriting.js', 'the bandwidth cap'],
+  volume: ['./volume.js', 'pinning on, and guarding, a volume of 1,000,000 replicas'],
+  job: ['./jobs.js', 'a job of 10,000 files against rm -r and shred'],
+  scale: ['./jobs.js', 'a job of 100,000 files against one of 10,000'],
+  guard: ['./guard.js', 'HDFS writes and appends with the guard on and off'],
+  agents: ['./agents.js', 'NameNode requests for a job with 50 and 200 agents'],
+};
+
+const { positionals, values } = parseArgs({ allowPositionals: true, options: { json: { type: 'boolean' } } });
+const [name] = positionals;
+if (!Object.hasOwn(BENCHMARKS, name ?? '')) {
+  console.error('usage: npm run bench -- NAME [--json]');
+  for (const [known, [, description]] of Object.entries(BENCHMARKS))
+    console.error(`  ${known.padEnd(10)} ${description}`);
+  process.exit(2);
+}
+
+// The benchmarks share the tests' builders, which clean up through this part of a test's interface.
+const teardowns = [];
+const scope = { teardown: (undo) => teardowns.unshift(undo), setTimeout: () => undefined, comment: console.error };
+try {
+  const results = await (await import(BENCHMARKS[name][0]))[name](scope);
+  const hardware = `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Linux ${release()}, Node ${process.version}`;
+  if (values.json) printJson({ name, hardware, results });
+  else print(hardware, ...tableLines(['CASE', 'KRANG', 'BASELINE', 'RATIO', 'TARGET', ''], results.map(rowOf)));
+  process.exitCode = results.every(({ isMet }) => isMet !== false) ? 0 : 1;
+} finally {
+  for (const undo of teardowns) await undo();
+}
+
+function rowOf({ what, unit, krang, baseline, ratio, target, isMet }) {
+  const figure = (value, suffix = '') =>
+    value === undefined ? '' : `${Number(value.toPrecision(3)).toLocaleString('en-US')}${suffix}`;
+  return [
+    what,
+    figure(krang, ` ${unit}`),
+    figure(baseline, ` ${unit}`),
+    figure(ratio),
+    target ?? '',
+    isMet === undefined ? '' : isMet ? 'met' : 'MISSED',
+  ];
+}

@@ -1,0 +1,50 @@
+import { readFileSync } from 'node:fs';
+
+const ROUNDS = 3;
+
+/** Runs the contenders in turn, three times over, and returns the median of what each returned. */
+export async function medians(contenders) {
+  const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
+  for (let round = 1; round <= ROUNDS; round++) {
+    for (const [name, run] of Object.entries(contenders)) {
+      samples[name].push(await run());
+      console.error(`round ${round}, ${name}: ${samples[name].at(-1).toPrecision(3)}`);
+    }
+  }
+  return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]));
+}
+
+export function median(values) {
+  return values.toSorted((one, other) => one - other)[Math.floor(values.length / 2)];
+}
+
+export async function seconds(work) {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+/** A row whose ratio says how many times as fast Krang is. */
+export function speed(what, krang, baseline, atLeast, unit = 's') {
+  const ratio = baseline / krang;
+  return {
+    what,
+    unit,
+    krang,
+    baseline,
+    ratio,
+    ...(atLeast && { target: `at least ${atLeast}`, isMet: ratio >= atLeast }),
+  };
+}
+
+/** A row whose ratio says how many times as much Krang takes. */
+export function cost(what, krang, baseline, atMost, unit = 's') {
+  const ratio = krang / baseline;
+  return { what, unit, krang, baseline, ratio, ...(atMost && { target: `at most ${atMost}`, isMet: ratio <= atMost }) };
+}
+
+/** A row for the most memory that a running process has had. */
+export function peakMemory(what, pid) {
+  const krang = (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) * 1024) / 1e6;
+  return { what, unit: 'MB', krang, target: 'under 250 MB', isMet: krang < 250 };
+}
