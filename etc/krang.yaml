@@ -61,7 +61,7 @@ shredder:
   # passes: 1
   # sample: read back the first sector, the last, and one in every 4 MiB. full: add a zero pass and read back all.
   # verify: sample
-  # shred processes at a time on each volume.
+  # Example: shred processes at a time on each volume. The default is 2 on a spinning disk, and 16 on others.
   # processes: 4
   # Example: the most that is written to each volume in a second. There is no limit by default.
   # bandwidth: 50MiB

@@ -6,7 +6,7 @@ PATH="$PATH:/usr/sbin:/sbin"
 
 # A program that must be on PATH, and the Debian package that has it.
 needs=(g++:g++ make:make python3:python3 krb5-config:libkrb5-dev java:default-jre-headless mvn:maven curl:curl
-  mkfs.ext4:e2fsprogs ionice:util-linux mount:mount)
+  mkfs.ext4:e2fsprogs ionice:util-linux setpriv:util-linux mount:mount)
 case "$1" in
   test)
     needs+=(krb5kdc:krb5-kdc kadmin.local:krb5-admin-server kinit:krb5-user openssl:openssl ss:iproute2

@@ -99,7 +99,7 @@ export const settingsSchema = z.strictObject({
       .prefault([{ start: '0 1 * * *', length: '5h' }]),
     passes: z.int().min(1).max(35).default(1),
     verify: z.enum(['sample', 'full']).default('sample'),
-    processes: z.int().min(1).max(16).default(4),
+    processes: z.int().min(1).max(32).optional(),
     bandwidth: size.optional(),
   }),
   guard: section({

@@ -56,7 +56,7 @@ function describe({ dir, guard, fullness, held, backlog, gaps, scrub, forecast }
     ...gaps.map(({ at, reason }) => `  gap until ${at}: ${reason}`),
     ...(scrub
       ? [
-          `  last scrub: ${scrub.finishedAt}, ${scrub.isComplete ? 'complete' : `best effort, ${formatBytes(scrub.unreachedBytes)} not reached`}`,
+          `  last scrub: ${scrub.finishedAt}, ${scrub.isComplete ? 'complete' : 'best effort'}, ${formatBytes(scrub.unreachedBytes)} not reached`,
         ]
       : []),
   ];

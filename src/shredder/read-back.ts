@@ -15,7 +15,7 @@ const ALIGNMENT = 4096;
 const STRIDE = 4 * 1024 * 1024;
 // A shorter sample would too often equal the random bytes that replace it.
 const SHORTEST_SAMPLE = 16;
-const FULL_READ = 1024 * 1024;
+const FULL_READ = 256 * 1024;
 const ZEROS = Buffer.alloc(FULL_READ);
 const readAt = promisify(read);
 

@@ -17,6 +17,8 @@ interface Batch {
   bytes: number;
 }
 
+// shred waits for each 64 KiB that it writes, so only many at once keep a fast disk busy. A spinning one would seek.
+const PROCESSES = { spinning: 2, other: 16 };
 const PINS_PER_SYNC = 20_000;
 const PINS_PER_BATCH = 200;
 const BYTES_PER_BATCH = 64 * 1024 * 1024;
@@ -48,9 +50,14 @@ export class VolumeShredder {
   async drain(volume: Volume, stop: AbortSignal): Promise<number> {
     let finished = 0;
     for await (const batches of this.#due(volume, stop)) {
-      const { passes, verify, processes } = this.settings.shredder;
+      const { unfit, media } = mediumOf(volume.dir);
+      const {
+        passes,
+        verify,
+        processes = media === 'magnetic' ? PROCESSES.spinning : PROCESSES.other,
+      } = this.settings.shredder;
       const [tool] = await Promise.all([shredVersion(), syncFilesystem(volume.dir)]);
-      const order = { volume, unfit: mediumOf(volume.dir).unfit, method: { tool, passes, verification: verify }, stop };
+      const order = { volume, unfit, method: { tool, passes, verification: verify }, stop };
       const lane = async (index: number): Promise<void> => {
         for (let batch; !stop.aborted && (batch = batches.shift());) {
           const count = await this.#overwrite(batch, order, (this.#readers[index] ??= new DiskReader()));

@@ -32,7 +32,10 @@ export function pinFile(volume: Volume, pool: string, file: ReplicaFile): { pin:
   if (!stats?.isFile()) return undefined;
   const pin = pinFor(pool, file, stats.ino);
   // With two pins, an inode would never be down to its last link.
-  if (stats.nlink > 1n && [volume, ...volume.twins].some((one) => statOf(heldPath(one, pin))))
+  if (
+    stats.nlink > 1n &&
+    [volume, ...volume.twins].some((one) => statOf(heldPath(one, pin)) ?? statOf(releasedPath(one, pin)))
+  )
     return { pin, isNew: false };
   const path = heldPath(volume, pin);
   try {
