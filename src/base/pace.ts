@@ -1,6 +1,7 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 
 const SLICE_MS = 15;
+const LONGEST_REST_MS = 2000;
 let sliceStart = performance.now();
 
 /**
@@ -62,4 +63,24 @@ export class Throttle {
   async pay(bytes: number, signal?: AbortSignal): Promise<void> {
     await Promise.all([this.take(bytes, signal), this.take(0, signal)]);
   }
+}
+
+/**
+ * Lets many callers share one run of `work`, with a rest between runs of `restFactor` times as long as a run takes.
+ * Each caller gets a run that began after its call.
+ */
+export function shared<Result>(work: () => Promise<Result>, restFactor: number): () => Promise<Result> {
+  let last: Promise<unknown> = Promise.resolve();
+  let next: Promise<Result> | undefined;
+  let restUntil = 0;
+  const run = async (): Promise<Result> => {
+    await last.catch(() => undefined);
+    if (restUntil > Date.now()) await pause(restUntil - Date.now());
+    [last, next] = [next!, undefined];
+    const start = Date.now();
+    return work().finally(
+      () => (restUntil = Date.now() + Math.min(LONGEST_REST_MS, restFactor * (Date.now() - start))),
+    );
+  };
+  return () => (next ??= run());
 }

@@ -61,7 +61,9 @@ export async function stage(
       () => true,
       () => !hasBegunMoving,
     );
-    const outcome = isUndone ? 'nothing was staged' : `krang cancel ${id} moves back what was staged`;
+    const outcome = isUndone
+      ? 'nothing was staged'
+      : `job ${id} may be submitted, or half staged: see krang status, and krang cancel moves its files back`;
     throw new KrangError(error instanceof KrangError ? error.code : 'HDFS_FAILED', `${messageOf(error)}; ${outcome}`);
   }
   await signals.ring('leader');

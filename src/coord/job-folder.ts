@@ -121,7 +121,12 @@ export class JobFolder {
   /** Files the job under its day. The certificate holds the reports from here on, and the NameNode is spared them. */
   async archive(): Promise<void> {
     const { hdfs } = this.store;
-    for (const path of ['reports', 'work/waiting.json']) await hdfs.remove(`${this.path}/${path}`, { recursive: true });
+    const { map } = await this.latest();
+    const work = (await hdfs.list(`${this.path}/work`))
+      .map(({ pathSuffix }) => pathSuffix)
+      .filter((name) => name !== map?.list);
+    for (const path of ['reports', ...work.map((name) => `work/${name}`)])
+      await hdfs.remove(`${this.path}/${path}`, { recursive: true });
     await hdfs.makeFolder(this.store.path('closed', dayOf(this.id)), '755');
     await hdfs.rename(this.path, new JobFolder(this.store, this.id, true).path).catch(async (error: unknown) => {
       // A leader that woke up late has claimed a job that was closed meanwhile. Its copy holds no user data.

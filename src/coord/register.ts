@@ -1,4 +1,5 @@
 import { ignoring } from '../base/errors.js';
+import { shared } from '../base/pace.js';
 import { now } from '../base/stored.js';
 import { listDataNodes } from '../hdfs/jmx.js';
 import type { Watermark } from './age.js';
@@ -14,6 +15,8 @@ import { FolderCache, type Store } from './store.js';
 
 /** The nodes and volumes that have ever had an agent, and those that an administrator has given up on. */
 export class Register {
+  /** Fresh for each caller. All of a leader's jobs share the reading, which is heavy on a large cluster. */
+  readonly roster = shared(() => this.#readRoster(), 4);
   readonly #registrations: FolderCache<Registration>;
   readonly #retirements: FolderCache<Retirement>;
 
@@ -22,7 +25,7 @@ export class Register {
     this.#retirements = new FolderCache(store, retirementSchema);
   }
 
-  async roster(): Promise<Roster> {
+  async #readRoster(): Promise<Roster> {
     const [listed, registrations, retirements] = await Promise.all([
       listDataNodes(this.store.hdfs.namenodes),
       this.#registrations.readAll(this.store.path('nodes')),

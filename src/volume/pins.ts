@@ -17,7 +17,7 @@ export interface Pin extends ReplicaName {
 export interface PinStatus {
   place: 'held' | 'released';
   bytes: number;
-  /** When its link count or name last changed. */
+  /** When it was released, or 0 if an overwrite has begun and hidden that. */
   changedAt: number;
 }
 
@@ -129,7 +129,7 @@ function* pinsIn(folder: string, pool: string): Generator<Pin> {
 }
 
 function statusOf(place: PinStatus['place'], stats: BigIntStats): PinStatus {
-  return { place, bytes: Number(stats.size), changedAt: Number(stats.ctimeMs) };
+  return { place, bytes: Number(stats.size), changedAt: stats.ctimeNs === stats.mtimeNs ? 0 : Number(stats.ctimeMs) };
 }
 
 /** Tries first and makes the folder only on failure, which spares the usual case a system call. */

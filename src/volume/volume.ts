@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statfsSync, statSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode, KrangError, messageOf, unlessMissing } from '../base/errors.js';
 import { isLockedByJava } from './kernel.js';
@@ -62,6 +62,16 @@ export function requireVolumes(dirs: string[]): Volume[] {
 export function confirmPresent(volume: Volume): void {
   if (readIdentity(volume.dir).storageId !== volume.storageId) {
     throw new KrangError('VOLUME', `${volume.dir} no longer holds storage ${volume.storageId}`);
+  }
+}
+
+/** A failed disk is often remounted read-only, and still shows its storage id. Nothing is written to find out. */
+export function hasFailed(volume: Volume): boolean {
+  try {
+    closeSync(openSync(join(volume.dir, 'current', 'VERSION'), 'r+'));
+    return false;
+  } catch {
+    return true;
   }
 }
 

@@ -26,8 +26,8 @@ export const MUTANTS = {
   },
   'the fresh map before the delete': {
     module: ADVANCE,
-    remove: 'if (newRound)',
-    insert: 'if (false)',
+    remove: 'job.map && !hasNews',
+    insert: 'job.map',
     kinds: ['file is appended to'],
     breaks: /^erased, but/,
   },

@@ -9,15 +9,17 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
 import t from 'tap';
 import { stayedInPlace } from '#dist/volume/extents.js';
 import { unfitness } from '#dist/volume/fitness.js';
 import { ReplicaFinder } from '#dist/volume/layout.js';
-import { dropHeldPin, heldPinsOf, pinFile, settlePin } from '#dist/volume/pins.js';
+import { dropHeldPin, heldPinsOf, pinFile, releasedPath, settlePin } from '#dist/volume/pins.js';
 import { appendReceipts, receiptsSince } from '#dist/volume/receipts.js';
 import { sweepPins } from '#dist/volume/sweep.js';
-import { openVolumes } from '#dist/volume/volume.js';
-import { Disk, POOL, scratch } from '../support/disk.js';
+import { hasFailed, openVolumes } from '#dist/volume/volume.js';
+import { Disk, loopDisk, NEEDS_ROOT, POOL, scratch } from '../support/disk.js';
 
 const folderDisk = (t) => new Disk(join(scratch(t), 'data'));
 
@@ -123,4 +125,22 @@ t.test('extents', async (t) => {
   t.ok(stayedInPlace(before, [before[0], extent(8192, 65536, 4096)], 12000), 'what was set aside past the end may go');
   t.notOk(stayedInPlace(before, [before[0], extent(8192, 65536, 4096), extent(12288, 900_000, 4096)], 16000));
   t.notOk(stayedInPlace(before, [before[0]], 16000));
+});
+
+t.test('a pin whose overwrite has begun does not pass for one that was released later', async (t) => {
+  const disk = folderDisk(t);
+  const file = disk.replica(7, 64);
+  const { pin } = pinFile(disk.volume, POOL, file);
+  await sleep(50);
+  unlinkSync(file.path);
+  t.ok(settlePin(disk.volume, pin).changedAt > 0);
+  writeFileSync(releasedPath(disk.volume, pin), 'half', { flag: 'r+' });
+  t.equal(settlePin(disk.volume, pin).changedAt, 0);
+});
+
+t.test('a disk that turned read-only has failed', { skip: NEEDS_ROOT }, async (t) => {
+  const disk = await loopDisk(t);
+  t.equal(hasFailed(disk.volume), false);
+  await execa('mount', ['-o', 'remount,ro', disk.mount]);
+  t.equal(hasFailed(disk.volume), true);
 });

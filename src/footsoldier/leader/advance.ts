@@ -34,6 +34,7 @@ export interface LeaderPorts {
 export type Change = Partial<Job> & Pick<Job, 'action'>;
 export type Wait = { waitingFor: string[]; nodes: NodeProgress[]; until?: number };
 
+const MOST_STEPS_FOR_MOVES = 4;
 const TRUNCATED = 'a file was truncated while the job ran, which frees its tail without an overwrite';
 
 /**
@@ -57,7 +58,7 @@ async function mapFirst(job: Job, ports: LeaderPorts): Promise<Change | Wait> {
   if ('refusal' in contents) return stopped('refused', contents.refusal);
   if (contents.openFiles > 0) return { waitingFor: [openFiles(contents)], nodes: [] };
   const nothing = { holders: { storages: {}, withoutAgent: [] }, blocks: [] };
-  return (await remap(job, nothing, contents, await ports.roster(), ports))!;
+  return (await remap(job, nothing, contents, await ports.roster(), ports))!.change;
 }
 
 async function awaitPins(job: MappedJob, ports: LeaderPorts): Promise<Change | Wait> {
@@ -80,14 +81,17 @@ async function awaitPins(job: MappedJob, ports: LeaderPorts): Promise<Change | W
       : stopped('refused', contents.refusal);
   if (contents.openFiles > 0) return { waitingFor: [openFiles(contents)], nodes };
   const newRound = await remap(job, await ports.blockList(job.map), contents, roster, ports);
-  if (newRound) return newRound;
+  // Under a balancer some block of a large job has always moved. Its new place is then owed without another wait.
+  if (newRound && !(newRound.isOnlyMoves && job.step > MOST_STEPS_FOR_MOVES)) return newRound.change;
   const unpinned = unpinnedVolumes(job, contents.storages, answers, roster);
-  if (unpinned.length > 0) return { waitingFor: unpinned, nodes };
+  if (unpinned.length > 0) return newRound?.change ?? { waitingFor: unpinned, nodes };
 
-  if (job.committedAt) return destroy(job, ports);
+  if (job.committedAt) return newRound ? { ...newRound.change, action: 'commit' } : destroy(job, ports);
   // Asked again after the clock was read, so that a request made inside the undo window always wins.
+  const cancellation = await cancellationOf(job, ports);
   return (
-    (await cancellationOf(job, ports)) ?? {
+    cancellation ?? {
+      ...newRound?.change,
       action: 'commit',
       committedAt: timeOf(ports),
       pinnedAt: job.pinnedAt ?? timeOf(ports),
@@ -130,7 +134,7 @@ async function remap(
   contents: Contents,
   roster: Roster,
   ports: LeaderPorts,
-): Promise<Change | undefined> {
+): Promise<{ change: Change; isOnlyMoves: boolean } | undefined> {
   const { blocks, hasNews, wasTruncated } = mergeBlocks(known.blocks, contents.blocks);
   if (job.map && !hasNews) return undefined;
   const holders = {
@@ -139,7 +143,7 @@ async function remap(
   };
   const { files, bytes, sampleIds } = contents;
   const age = ageOf(smaller(job.map?.age.fileId, contents.oldestFileId), blocks);
-  return {
+  const change: Change = {
     action: 'map',
     map: {
       ...(await ports.writeBlockList({ holders, blocks })),
@@ -152,6 +156,7 @@ async function remap(
     round: nextRound(job, 'pin'),
     problems: wasTruncated ? [...new Set([...job.problems, TRUNCATED])] : job.problems,
   };
+  return { change, isOnlyMoves: blocks.length === known.blocks.length };
 }
 
 /** The roster is read last, so that it includes every node that was there when the reports were made. */

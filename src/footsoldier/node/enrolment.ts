@@ -6,7 +6,7 @@ import { mediumOf } from '../../volume/fitness.js';
 import { readGaps, readScrub } from '../../volume/gaps.js';
 import { guardModeOf } from '../../volume/guard-mode.js';
 import { backlogOf } from '../../volume/sweep.js';
-import { isInService, type Volume, type Volumes } from '../../volume/volume.js';
+import { hasFailed, isInService, type Volume, type Volumes } from '../../volume/volume.js';
 import type { Cluster } from '../cluster.js';
 import { recordWatermark, watermarkAfter } from './coverage.js';
 
@@ -19,8 +19,9 @@ export class Enrolment {
   constructor(readonly cluster: Cluster) {}
 
   /** Returns true if it has put off news of a gap: on a volume with many, one write for each would flood the NameNode. */
-  async update(volumes: Volumes, watched: ReadonlySet<string>, isPoll: boolean): Promise<boolean> {
+  async update(found: Volumes, watched: ReadonlySet<string>, isPoll: boolean): Promise<boolean> {
     const { register, node, settings, identity, signals } = this.cluster;
+    const volumes = withoutFailed(found);
     const before = this.#entry ?? (await register.read(node.uuid));
     const present = volumes.present.map((volume) => this.#describe(volume, watched));
     const addresses = settings.agent.address
@@ -81,6 +82,15 @@ export class Enrolment {
     for (const id of await this.cluster.register.reinstate(ids))
       this.cluster.log.warning(`${id} is in use: its retirement is lifted`);
   }
+}
+
+/** A failed volume takes no new files, so it must be possible to retire it while it is still mounted. */
+function withoutFailed({ present, absent }: Volumes): Volumes {
+  const failed = present.filter(hasFailed);
+  return {
+    present: present.filter((volume) => !failed.includes(volume)),
+    absent: [...absent, ...failed.map(({ dir }) => ({ dir, reason: 'failed' }))],
+  };
 }
 
 /** Every volume that the node ever had and that is not here now, and every folder that should be one. */

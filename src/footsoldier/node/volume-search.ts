@@ -50,6 +50,7 @@ export interface Disk {
 }
 
 const BLOCKS_PER_CHUNK = 1000;
+const MOST_EARLIER_PINS = 200;
 // The time of the claim is by the leader's clock.
 const CLOCK_SLACK_MS = 3600_000;
 const SEARCHED_LATE =
@@ -62,6 +63,8 @@ export class VolumeSearch {
   #pending: string[] | undefined;
   #pinCount = 0;
   #deletedAt = 0;
+  #earlier: Pin[] = [];
+  #hasMoreEarlier = true;
   #final: Evidence | undefined;
 
   constructor(
@@ -158,15 +161,28 @@ export class VolumeSearch {
     const { disk } = this;
     let doubt = await disk.doubtAboutEarlierCopies(this.job);
     const stuck = disk.shredderStatus()?.stuck ?? {};
-    for (const pin of doubt ? [] : disk.releasedPins()) {
+    while (!doubt && (this.#earlier.length > 0 || this.#hasMoreEarlier)) {
+      if (this.#earlier.length === 0) await this.#listEarlier();
+      const pin = this.#earlier.at(-1);
+      if (!pin || !disk.settle(pin)) this.#earlier.pop();
+      else if (stuck[pin.name]) doubt = `a replica that HDFS freed earlier is not overwritten yet: ${stuck[pin.name]}`;
+      else return { waitingFor: [this.#shredderWait([], 'replicas that HDFS freed earlier')] };
       await breathe();
-      if ((disk.settle(pin)?.changedAt ?? Infinity) > this.#deletedAt) continue;
-      if (!stuck[pin.name]) return { waitingFor: [this.#shredderWait([], 'replicas that HDFS freed earlier')] };
-      doubt = `a replica that HDFS freed earlier is not overwritten yet: ${stuck[pin.name]}`;
     }
     // One of those may have failed while this looked, which is a gap.
     doubt ??= await disk.doubtAboutEarlierCopies(this.job);
     return doubt ? { earlierCopiesReason: doubt } : { earlierCopies: 'covered' };
+  }
+
+  /** They are followed by name, since on a busy volume some pin is always being overwritten, and so looks old. */
+  async #listEarlier(): Promise<void> {
+    const earlier = [];
+    for (const pin of this.disk.releasedPins()) {
+      if ((this.disk.settle(pin)?.changedAt ?? Infinity) <= this.#deletedAt) earlier.push(pin);
+      if (earlier.length === MOST_EARLIER_PINS) break;
+      await breathe();
+    }
+    [this.#earlier, this.#hasMoreEarlier] = [earlier, earlier.length === MOST_EARLIER_PINS];
   }
 
   /** Matches the Shredder's receipts, the guard's included, against everything that was seen or expected. */

@@ -45,3 +45,20 @@ for (const kind of ['pin', 'erase', 'confirm']) {
     t.ok(waitingFor.includes('new:1: the node to come back, or krang nodes retire'), 'and outlives a NameNode restart');
   });
 }
+
+t.test('replicas that keep moving delay the commit only so long, and are still owed', async (t) => {
+  const moved = { id: '100', stamp: '1', length: 1, isStriped: false, replicas: ['a0'] };
+  const actionAt = async (step, block) => {
+    const job = { ...jobIn('pin'), step };
+    const ports = portsFor(job);
+    ports.lists.list.blocks = [{ ...moved, replicas: [] }];
+    ports.now = () => Date.parse(job.notBefore) || 0;
+    ports.inspect = async () => ({ blocks: [block], storages: new Map(), openFiles: 0, sampleIds: [] });
+    const { action, map } = await advance(job, ports);
+    return [action, ports.lists[map.list].blocks.at(-1)];
+  };
+  t.same(await actionAt(2, moved), ['map', moved]);
+  t.same(await actionAt(9, moved), ['commit', moved]);
+  const grown = { ...moved, stamp: '2' };
+  t.same(await actionAt(9, grown), ['map', grown], 'new data always gets its round');
+});
