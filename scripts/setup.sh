@@ -13,7 +13,7 @@ case "$1" in
       mkfs.xfs:xfsprogs mkfs.btrfs:btrfs-progs rsyslogd:rsyslog pdftotext:poppler-utils script:bsdutils
       systemd-analyze:systemd)
     ;;
-  bench) needs+=(fio:fio) ;;
+  bench) needs+=(fio:fio javac:default-jdk-headless) ;;
 esac
 
 missing=()

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Log } from '../base/log.js';
 import { backOff, breathe, Throttle } from '../base/pace.js';
 import type { Settings } from '../base/settings.js';
@@ -48,6 +49,8 @@ export class VolumeShredder {
 
   /** One pass over what is released now. Returns the number of pins that it finished. */
   async drain(volume: Volume, stop: AbortSignal): Promise<number> {
+    // Every lane listens for it.
+    setMaxListeners(0, stop);
     let finished = 0;
     for await (const batches of this.#due(volume, stop)) {
       const { unfit, media } = mediumOf(volume.dir);
