@@ -15,7 +15,8 @@ import type { Disk } from './volume-search.js';
 const names = z.array(z.string());
 const trailSchema = z.strictObject({
   deletedAt: z.number().optional(),
-  isLate: z.boolean().optional(),
+  blocks: z.number(),
+  isLate: z.boolean(),
   pins: names,
   found: names,
   escaped: names,
@@ -94,8 +95,5 @@ async function pinReplicas(
       await breathe();
     }
   }
-  // What slipped away is safe if the guard, or an earlier search, has a pin on it.
-  const covering = slipped.size > 0 ? [...heldPinsOf(volume, pool, slipped), ...releasedPins(volume, pool)] : [];
-  for (const { blockId, isMeta } of covering) if (!isMeta) slipped.delete(blockId);
   return { pins, escaped: [...slipped] };
 }

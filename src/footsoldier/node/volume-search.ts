@@ -13,8 +13,10 @@ import type { ShredderStatus } from '../../volume/shredder-status.js';
 export interface Trail {
   /** When this node first heard that the files were deleted, by its own clock. */
   deletedAt?: number;
-  /** The DataNode may have freed replicas between the commit and the first search. */
-  isLate?: boolean;
+  /** The length of the block list at the last search. A list only grows. */
+  blocks: number;
+  /** The DataNode may have freed replicas between the commit and the first search for them. */
+  isLate: boolean;
   pins: string[];
   /** `<id>_<stamp>` of each replica that was found in HDFS's own folders. */
   found: string[];
@@ -114,11 +116,19 @@ export class VolumeSearch {
       await breathe();
     }
     const deletedAt = trail?.deletedAt ?? (job.deletedAt ? disk.now() : undefined);
-    const isLate = trail ? trail.isLate : await this.#isLate();
+    const hasNewBlocks = !trail || blocks.length > trail.blocks;
+    const isLate = trail?.isLate === true || (hasNewBlocks && (await this.#isLate()));
     disk.confirmPresent();
     // An empty trail counts too: it shows that the volume was searched in time.
-    if (!trail || pins.size + found.size + escaped.size > before || deletedAt !== trail.deletedAt) {
-      disk.writeTrail(job.id, { deletedAt, isLate, pins: [...pins], found: [...found], escaped: [...escaped] });
+    if (hasNewBlocks || pins.size + found.size + escaped.size > before || deletedAt !== trail.deletedAt) {
+      disk.writeTrail(job.id, {
+        deletedAt,
+        blocks: blocks.length,
+        isLate,
+        pins: [...pins],
+        found: [...found],
+        escaped: [...escaped],
+      });
     }
     [this.#pinCount, this.#deletedAt] = [pins.size, deletedAt ?? 0];
     return [...pins];
@@ -164,7 +174,7 @@ export class VolumeSearch {
     while (!doubt && (this.#earlier.length > 0 || this.#hasMoreEarlier)) {
       if (this.#earlier.length === 0) await this.#listEarlier();
       const pin = this.#earlier.at(-1);
-      if (!pin || !disk.settle(pin)) this.#earlier.pop();
+      if (!pin || disk.settle(pin)?.place !== 'released') this.#earlier.pop();
       else if (stuck[pin.name]) doubt = `a replica that HDFS freed earlier is not overwritten yet: ${stuck[pin.name]}`;
       else return { waitingFor: [this.#shredderWait([], 'replicas that HDFS freed earlier')] };
       await breathe();
@@ -212,7 +222,9 @@ export class VolumeSearch {
     const missed = blocks.flatMap((block) =>
       expectedIdsOf(block, disk.storageId).filter((id) => !isAccounted(block, id)),
     );
-    const vanished = [...new Set([...missed, ...(trail?.escaped ?? [])])].map((id) => `blk_${id}`);
+    // What slipped away from a search is safe if the guard, or an earlier search, had a pin on it.
+    const escaped = (trail?.escaped ?? []).filter((id) => !longest.has(id));
+    const vanished = [...new Set([...missed, ...escaped])].map((id) => `blk_${id}`);
     const problems = [...failures].map(([problem, count]) => `${counted(count, 'block file')} not erased: ${problem}`);
     if (vanished.length > 0)
       problems.push(`${counted(vanished.length, 'replica')} vanished unpinned: ${someOf(vanished)}`);

@@ -58,3 +58,18 @@ t.test('a volume that freed files before its first search cannot vouch for a blo
     'but not one that the commit overtook',
   );
 });
+
+t.test('a search in time does not vouch for blocks that a later map added', async (t) => {
+  const disk = emptyDisk({ mayHaveFreed: true });
+  await new VolumeSearch(jobIn('pin'), disk, async () => jobIn('pin')).evidence(async () => []);
+  t.match(await problemsOf(disk, UNLISTED), [/before an agent had searched/]);
+});
+
+t.test('a replica that slips away from a search needs a receipt', async (t) => {
+  const slippery = (receipts) => ({
+    ...emptyDisk({ receipts }),
+    pinReplicas: async () => ({ pins: [], escaped: ['100'] }),
+  });
+  t.same(await problemsOf(slippery([]), UNLISTED), ['1 replica vanished unpinned: blk_100']);
+  t.same(await problemsOf(slippery([10]), UNLISTED), []);
+});
