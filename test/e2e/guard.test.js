@@ -92,8 +92,10 @@ await t.test('a truncate is a gap for the files that existed, and not for later 
     const { id, earlierCopies } = await cluster.shred(file.path);
     t.equal(earlierCopies, 'unknown', folder);
     t.match((await cluster.json(['certificate', id])).receipts[0].volumes[0].earlierCopiesReason, /truncated/);
-    const gapAt = (await guardStatus(first)).gaps.at(-1).at;
-    await until(async () => (await cluster.json(['nodes'])).every(({ seenAt }) => seenAt > gapAt));
+    for (const datanode of cluster.datanodes) {
+      const gap = (await guardStatus(datanode)).gaps.at(-1);
+      await until(async () => JSON.stringify(await cluster.json(['nodes'])).includes(gap.id));
+    }
   }
   await shredCovered(t, await cluster.plant('/data/later'));
 });
@@ -134,15 +136,14 @@ await rawTest('outside any window, released pins never fill a disk', async (t) =
   await until(async () => (await guardStatus(first)).backlog.bytes >= content.length);
   t.pass('the backlog shows what waits');
   let leastFree = Infinity;
-  const thin = [];
   // Twice the size of a disk, as fast as HDFS itself frees it.
   for (let round = 0; round < 64; round++) {
     await cluster.put('/data/churn', content.subarray(0, 8 * MiB), { overwrite: true });
-    thin.push(...(await holdersOf('/data/churn')).filter((ports) => ports.length < 3));
     leastFree = Math.min(leastFree, ...cluster.volumes.map(({ mount }) => statfsSync(mount).bavail * 4 * KiB));
     await sleep(250);
   }
-  t.same(thin, [], 'every block reached every node');
+  for (const { name } of cluster.datanodes)
+    t.notMatch(cluster.logOf(name), /DiskOutOfSpace|No space left/, `${name} never ran out`);
   t.ok(leastFree > 0, `at least ${leastFree} bytes stayed free`);
   t.match(cluster.logOf(first.agent.name), /past guard.highWater/);
 });

@@ -8,10 +8,15 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import processOnSpawn from 'process-on-spawn';
 import { parseDocument } from 'yaml';
 import { isSandbox } from '#dist/sandbox/folder.js';
 import { down, start, stop, up } from '#dist/sandbox/index.js';
 import { KRANG } from '#dist/sandbox/krang-files.js';
+
+// tap would load its module hooks into every command and agent, which must run as users run them.
+processOnSpawn.removeAllListeners();
+delete process.env.NODE_OPTIONS;
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
