@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { KrangError } from '../../base/errors.js';
 import { readDataNodeIpcAddress } from '../../hdfs/datanode-config.js';
+import { isUpgrading } from '../../hdfs/jmx.js';
 import type { Cluster } from '../cluster.js';
 
 const LONGEST_INTERVAL_MS = 6 * 3600_000;
@@ -25,6 +26,8 @@ export class BlockReportTrigger {
   async trigger(): Promise<void> {
     const { settings, log, stop } = this.cluster;
     this.#askedAt = Date.now();
+    // An upgrade keeps replicas on purpose. That it is over, a DataNode hears only in the reply to a full report.
+    if (await isUpgrading(this.cluster.store.hdfs.namenodes)) return;
     this.#times++;
     log.info('asking the DataNode for a full block report, since it keeps replicas that HDFS has deleted');
     await this.cluster.store.hdfs.namenodes.renewTicket();

@@ -35,10 +35,10 @@ export class NodeJob {
     this.#folder = new JobFolder(cluster.store, id);
   }
 
-  /** Since when HDFS has kept replicas here that its NameNode no longer knows. An upgrade keeps them on purpose. */
+  /** Since when HDFS has kept replicas here that its NameNode no longer knows. */
   get orphanedAt(): number | undefined {
     const forgottenAt = this.#job?.forgottenAt;
-    return forgottenAt && [...this.#searches.values()].some(({ held, disk }) => held > 0 && !disk.isUpgrading())
+    return forgottenAt && [...this.#searches.values()].some(({ held }) => held > 0)
       ? Date.parse(forgottenAt)
       : undefined;
   }
