@@ -50,7 +50,8 @@ export function diskOf(world, volume, process) {
     },
 
     async *receiptsSince() {
-      for (const receipt of volume.isMounted ? volume.receipts : []) yield { receipt, method: METHOD, isOwn: true };
+      for (const { at, ...receipt } of volume.isMounted ? volume.receipts : [])
+        yield { receipt, method: METHOD, at, isOwn: true };
     },
 
     async mayHaveFreedSince(time) {

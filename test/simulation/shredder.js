@@ -51,7 +51,7 @@ export class Shredder {
     inode[failure ? 'hasFailed' : 'isOverwritten'] = true;
     if (failure) volume.recordGap();
     yield;
-    volume.receipts.push({ pool: POOL, pin: inode.pinName, bytes: inode.length, problem: failure });
+    volume.receipts.push({ pool: POOL, pin: inode.pinName, bytes: inode.length, problem: failure, at: world.now() });
     yield;
     volume.unlink(inode, 'released');
     delete this.stuck[inode.pinName];

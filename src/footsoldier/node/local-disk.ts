@@ -17,7 +17,9 @@ const trailSchema = z.strictObject({
   deletedAt: z.number().optional(),
   blocks: z.number(),
   isLate: z.boolean(),
+  since: z.number(),
   pins: names,
+  released: names,
   found: names,
   escaped: names,
 });
@@ -50,8 +52,8 @@ export function localDisk(volume: Volume, pool: string, isWatched: () => Promise
     doubtAboutEarlierCopies: async (job) => doubtAboutEarlierCopies(volume, pool, job.map.age, await isWatched()),
     async *receiptsSince(time) {
       for (const one of sameFilesystem) {
-        for await (const { method, receipts } of receiptsSince(one, new Date(time).toISOString())) {
-          for (const receipt of receipts) yield { receipt, method, isOwn: one === volume };
+        for await (const { at, method, receipts } of receiptsSince(one, new Date(time).toISOString())) {
+          for (const receipt of receipts) yield { receipt, method, at: Date.parse(at), isOwn: one === volume };
         }
       }
     },

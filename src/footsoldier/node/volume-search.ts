@@ -17,7 +17,11 @@ export interface Trail {
   blocks: number;
   /** The DataNode may have freed replicas between the commit and the first search for them. */
   isLate: boolean;
+  /** When the first search began. Inode numbers are reused, so an older receipt may bear the name of a later pin. */
+  since: number;
   pins: string[];
+  /** Those of `pins` that were already released when first seen, and so may have such a receipt by right. */
+  released: string[];
   /** `<id>_<stamp>` of each replica that was found in HDFS's own folders. */
   found: string[];
   /** Ids of replicas that were seen, and gone before they could be pinned. */
@@ -38,7 +42,7 @@ export interface Disk {
   /** Where a pin is now. One that has become the last link is released to the Shredder. */
   settle(pin: Pin): PinStatus | undefined;
   /** `isOwn` is false for a receipt of another volume on the same filesystem. */
-  receiptsSince(time: number): AsyncIterable<{ receipt: Receipt; method: Method; isOwn: boolean }>;
+  receiptsSince(time: number): AsyncIterable<{ receipt: Receipt; method: Method; at: number; isOwn: boolean }>;
   readTrail(job: string): Trail | undefined;
   writeTrail(job: string, trail: Trail): void;
   /** Throws if the volume is no longer there. */
@@ -99,6 +103,7 @@ export class VolumeSearch {
     const { disk, job } = this;
     const trail = disk.readTrail(job.id);
     const [pins, found, escaped] = [new Set(trail?.pins), new Set(trail?.found), new Set(trail?.escaped)];
+    const [since, released] = [trail?.since ?? disk.now(), trail?.released ?? []];
     const before = pins.size + found.size + escaped.size;
     for (let start = 0; start < blocks.length; start += BLOCKS_PER_CHUNK) {
       const replicas = blocks
@@ -112,7 +117,10 @@ export class VolumeSearch {
     }
     const isOurs = membership(blocks);
     for (const pin of disk.releasedPins()) {
-      if (isOurs(pin.blockId)) pins.add(pin.name);
+      if (isOurs(pin.blockId) && !pins.has(pin.name)) {
+        pins.add(pin.name);
+        released.push(pin.name);
+      }
       await breathe();
     }
     const deletedAt = trail?.deletedAt ?? (job.deletedAt ? disk.now() : undefined);
@@ -125,7 +133,9 @@ export class VolumeSearch {
         deletedAt,
         blocks: blocks.length,
         isLate,
+        since,
         pins: [...pins],
+        released,
         found: [...found],
         escaped: [...escaped],
       });
@@ -199,14 +209,16 @@ export class VolumeSearch {
   async #account(blocks: Block[]): Promise<Partial<Evidence>> {
     const { disk, job } = this;
     const trail = disk.readTrail(job.id);
-    const unreceipted = new Set(trail?.pins);
+    const [unreceipted, released] = [new Set(trail?.pins), new Set(trail?.released)];
     const isOurs = membership(blocks);
     const [seen, longest] = [new Set<string>(), new Map<string, number>()];
     const [methods, failures] = [new Map<string, Method>(), new Map<string, number>()];
     let [replicas, bytes] = [0, 0];
-    for await (const { receipt, method, isOwn } of disk.receiptsSince(Date.parse(job.claimedAt) - CLOCK_SLACK_MS)) {
+    for await (const { receipt, method, at, isOwn } of disk.receiptsSince(Date.parse(job.claimedAt) - CLOCK_SLACK_MS)) {
       const pin = parsePin(receipt.pool, receipt.pin);
-      if (pin?.pool !== disk.pool || !isOurs(pin.blockId) || !(unreceipted.delete(pin.name) || isOwn)) continue;
+      if (pin?.pool !== disk.pool || !isOurs(pin.blockId)) continue;
+      const isForSeenPin = (at >= (trail?.since ?? 0) || released.has(pin.name)) && unreceipted.delete(pin.name);
+      if (!isForSeenPin && !isOwn) continue;
       if (!pin.isMeta) longest.set(pin.blockId, Math.max(receipt.bytes, longest.get(pin.blockId) ?? 0));
       if (receipt.problem) failures.set(receipt.problem, (failures.get(receipt.problem) ?? 0) + 1);
       if (receipt.problem || seen.has(pin.name)) continue;

@@ -23,7 +23,7 @@ function emptyDisk({ receipts = [], mayHaveFreed = false }) {
     doubtAboutEarlierCopies: async () => 'no guard',
     async *receiptsSince() {
       for (const [inode, bytes] of receipts.entries())
-        yield { receipt: { pool: 'pool', pin: `blk_100.${inode}`, bytes }, method: {}, isOwn: true };
+        yield { receipt: { pool: 'pool', pin: `blk_100.${inode}`, bytes }, method: {}, at: 1, isOwn: true };
     },
   };
 }
@@ -72,4 +72,14 @@ t.test('a replica that slips away from a search needs a receipt', async (t) => {
   });
   t.same(await problemsOf(slippery([]), UNLISTED), ['1 replica vanished unpinned: blk_100']);
   t.same(await problemsOf(slippery([10]), UNLISTED), []);
+});
+
+t.test('an older receipt with the same inode number does not stand for a pin that is gone', async (t) => {
+  const pin = { pool: 'pool', name: 'blk_100.0', blockId: '100', isMeta: false };
+  const disk = { ...emptyDisk({ receipts: [10] }), settle: () => undefined };
+  t.match(await problemsOf({ ...disk, pinReplicas: async () => ({ pins: [pin], escaped: [] }) }, LISTED), [
+    /vanished without a receipt/,
+  ]);
+  const late = { ...emptyDisk({ receipts: [10] }), settle: () => undefined, releasedPins: () => [pin] };
+  t.same(await problemsOf(late, LISTED), [], 'unless the Shredder was just about to unlink it');
 });
