@@ -5,7 +5,7 @@ import { localDisk } from '#dist/footsoldier/node/local-disk.js';
 import { VolumeSearch } from '#dist/footsoldier/node/volume-search.js';
 import { KRANG } from '#dist/sandbox/krang-files.js';
 import { poll } from '#dist/sandbox/poll.js';
-import { loopDisk, POOL, scratch } from '../test/support/disk.js';
+import { loopVolume, POOL, scratch } from '../test/support/disk.js';
 import { cost, medians, peakMemory, seconds, speed } from './measure.js';
 
 const FIRST_ID = 2 ** 30 + 1;
@@ -38,7 +38,7 @@ export async function volume(scope) {
 
 /** Empty block and meta files in the DataNode's layout. What they hold does not matter to a search. */
 async function filled(scope, replicas) {
-  const disk = await loopDisk(scope, { size: 8 * 2 ** 30, mkfs: ['-N', String(2.1 * replicas + 20_000)] });
+  const disk = await loopVolume(scope, { size: 8 * 2 ** 30, mkfs: ['-N', String(2.1 * replicas + 20_000)] });
   for (let id = FIRST_ID; id < FIRST_ID + replicas; id++) {
     const path = disk.finalizedPath(id);
     if (id === FIRST_ID || id % 256 === 0) mkdirSync(dirname(path), { recursive: true });

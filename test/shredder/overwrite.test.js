@@ -20,7 +20,7 @@ import { readGaps } from '#dist/volume/gaps.js';
 import { pinFile, releasedPath, settlePin } from '#dist/volume/pins.js';
 import { receiptsSince } from '#dist/volume/receipts.js';
 import { KiB, MiB, NO_RAW_DISKS } from '../support/cluster.js';
-import { loopDisk, POOL, scratch } from '../support/disk.js';
+import { loopVolume, POOL, scratch } from '../support/disk.js';
 
 t.setTimeout(600_000);
 const test = (name, body) => t.test(name, { skip: NO_RAW_DISKS, timeout: 300_000 }, body);
@@ -61,7 +61,7 @@ function fakeShred(t, script) {
 for (const filesystem of ['ext4', 'xfs']) {
   for (const verify of ['sample', 'full']) {
     test(`${filesystem}, ${verify} verification: every size is erased`, async (t) => {
-      const disk = await loopDisk(t, { filesystem });
+      const disk = await loopVolume(t, { filesystem });
       const sizes = [0, 64, 511, 512, 513, 4 * KiB + 1, 64 * KiB, 65 * KiB + 3, 9 * MiB + 1];
       const files = sizes.map((bytes, index) => released(disk, index, bytes));
       t.equal(await disk.residue(files[6].tag), 64 * KiB, 'the scan can find data');
@@ -83,7 +83,7 @@ for (const filesystem of ['ext4', 'xfs']) {
 }
 
 test('what anything else can reach is spared, wherever its pin lies', async (t) => {
-  const disk = await loopDisk(t);
+  const disk = await loopVolume(t);
   const linked = released(disk, 1, 8 * KiB);
   linkSync(linked.path, disk.finalizedPath(1));
   const open = released(disk, 2, 8 * KiB);
@@ -121,7 +121,7 @@ const BAD_SHREDS = {
 };
 for (const [name, [script, reason]] of Object.entries(BAD_SHREDS)) {
   test(`a shred that ${name} gets no receipt, and the pin stays`, async (t) => {
-    const disk = await loopDisk(t);
+    const disk = await loopVolume(t);
     const file = released(disk, 1, 9 * MiB + 128);
     fakeShred(t, script);
     for (const verify of ['sample', 'full'])
@@ -131,7 +131,7 @@ for (const [name, [script, reason]] of Object.entries(BAD_SHREDS)) {
 }
 
 test('a shred that frees blocks instead of overwriting them is found out', async (t) => {
-  const disk = await loopDisk(t);
+  const disk = await loopVolume(t);
   released(disk, 1, MiB);
   fakeShred(t, 'fallocate --punch-hole --length 1M "$f"');
   t.match((await drain(disk)).receipts, [{ problem: 'extents moved' }]);
@@ -139,7 +139,7 @@ test('a shred that frees blocks instead of overwriting them is found out', async
 });
 
 test('one bad file does not hold up its batch', async (t) => {
-  const disk = await loopDisk(t);
+  const disk = await loopVolume(t);
   const [good, bad] = [released(disk, 1, KiB), released(disk, 2, 2 * KiB)];
   fakeShred(t, `[[ $(stat -Lc %s "$f") == 2048 ]] && exit 1; ${REAL_SHRED} -n1 -x "$f"`);
   t.match((await drain(disk)).receipts, { length: 1, 0: { pin: good.pin.name } });
@@ -147,7 +147,7 @@ test('one bad file does not hold up its batch', async (t) => {
 });
 
 test('on a disk that is about to be full, a pin that cannot be overwritten is let go, on record', async (t) => {
-  const disk = await loopDisk(t, { size: 64 * MiB });
+  const disk = await loopVolume(t, { size: 64 * MiB });
   released(disk, 1, 44 * MiB);
   fakeShred(t, ':');
   t.match((await drain(disk, { guard: { highWater: '50%' } })).receipts, [{ problem: 'read-back' }]);
@@ -155,7 +155,7 @@ test('on a disk that is about to be full, a pin that cannot be overwritten is le
 });
 
 test('a disk without a free byte is emptied', async (t) => {
-  const disk = await loopDisk(t, { size: 64 * MiB });
+  const disk = await loopVolume(t, { size: 64 * MiB });
   await drain(disk);
   const file = disk.replica(1, 8 * MiB);
   const { pin } = pinFile(disk.volume, POOL, file);
@@ -171,12 +171,12 @@ test('a disk without a free byte is emptied', async (t) => {
 });
 
 const UNFIT = {
-  btrfs: [{ filesystem: 'btrfs', options: ['nodiscard'] }, /btrfs writes new data to new blocks/],
+  btrfs: [{ filesystem: 'btrfs' }, /btrfs writes new data to new blocks/],
   'ext4 mounted with data=journal': [{ options: ['data=journal'] }, /data=journal/],
 };
 for (const [name, [options, reason]] of Object.entries(UNFIT)) {
   test(`${name} never gives a clean receipt`, async (t) => {
-    const disk = await loopDisk(t, options);
+    const disk = await loopVolume(t, options);
     t.match(mediumOf(disk.dataDir).unfit, reason);
     await drain(disk);
     const file = released(disk, 1, 512 * KiB);
@@ -187,11 +187,11 @@ for (const [name, [options, reason]] of Object.entries(UNFIT)) {
 }
 
 test('data=journal as the default of the filesystem, and an overlay, are unfit', async (t) => {
-  const disk = await loopDisk(t);
+  const disk = await loopVolume(t);
   t.match(mediumOf(disk.dataDir), { filesystem: 'ext4', media: 'virtual', device: /^\/dev\/loop/, unfit: undefined });
-  await execa('umount', [disk.mount]);
+  await disk.detach();
   await execa('tune2fs', ['-o', 'journal_data', disk.image]);
-  await execa('mount', ['-o', 'loop', disk.image, disk.mount]);
+  await disk.attach();
   t.match(mediumOf(disk.dataDir).unfit, /data=journal/);
 
   const [upper, work, merged] = ['upper', 'work', 'merged'].map((name) => join(disk.mount, name));
@@ -209,7 +209,7 @@ test('data=journal as the default of the filesystem, and an overlay, are unfit',
 });
 
 test('shared XFS extents, and data inside an ext4 inode, never give a clean receipt', async (t) => {
-  const xfs = await loopDisk(t, { filesystem: 'xfs' });
+  const xfs = await loopVolume(t, { filesystem: 'xfs' });
   const shared = released(xfs, 1, MiB);
   const copy = join(dirname(xfs.dataDir), 'copy');
   await execa('cp', ['--reflink=always', shared.path, `${copy}.tmp`]);
@@ -217,7 +217,7 @@ test('shared XFS extents, and data inside an ext4 inode, never give a clean rece
   t.match((await drain(xfs)).receipts, [{ problem: 'shared with another file' }]);
   t.same(readFileSync(copy), shared.content);
 
-  const ext4 = await loopDisk(t, { mkfs: ['-O', 'inline_data'] });
+  const ext4 = await loopVolume(t, { mkfs: ['-O', 'inline_data'] });
   released(ext4, 1, 40);
   t.match((await drain(ext4)).receipts, [{ problem: 'inside filesystem metadata' }]);
 });

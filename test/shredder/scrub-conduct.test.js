@@ -1,5 +1,6 @@
 import { readFileSync, statfsSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { tmpdir } from 'node:os';
 import { execa } from 'execa';
 import t from 'tap';
 import { KRANG } from '#dist/sandbox/krang-files.js';
@@ -158,7 +159,9 @@ t.test('refusals', async (t) => {
   t.match(await scrub('--bandwidth', 'fast'), { exitCode: 2, stderr: 'Expected a size' });
 
   // The image plays the system's disk, so that a broken check could fill nothing else.
-  const asRoot = `for top in /*; do
+  // A new namespace would keep the disks of other tests mounted, so it lets go of those first.
+  const asRoot = `findmnt -rno TARGET | grep "^${tmpdir()}/krang-" | grep -vxF "$0" | xargs -r umount --lazy 2>/dev/null
+    for top in /*; do
       if [ -d "$top" ] && [ "$top" != /lost+found ]; then mkdir -p "$0$top" && mount --rbind "$top" "$0$top"; fi
     done 2>/dev/null; exec chroot "$0" "$@"`;
   const scrubAsRoot = (...args) =>

@@ -11,7 +11,7 @@ import { pinFile } from '#dist/volume/pins.js';
 import { lockRole } from '#dist/volume/role-lock.js';
 import { readShredderStatus } from '#dist/volume/shredder-status.js';
 import { MiB, until } from '../support/cluster.js';
-import { loopDisk, NEEDS_ROOT, POOL, scratch } from '../support/disk.js';
+import { loopVolume, NEEDS_ROOT, POOL, scratch } from '../support/disk.js';
 
 t.setTimeout(600_000);
 const HOUR = 3600_000;
@@ -76,7 +76,7 @@ t.test(
   'the Shredder stops when a window closes, and resumes in the next',
   { skip: NEEDS_ROOT, timeout: 300_000 },
   async (t) => {
-    const disk = await loopDisk(t);
+    const disk = await loopVolume(t);
     // At 1 MiB a second, this needs more than one window of 3 s.
     deleted(disk, 20, MiB / 4);
     run(t, disk, { shredder: { windows: [{ start: '*/6 * * * * *', length: '3s' }], bandwidth: '1MiB' } });
@@ -95,7 +95,7 @@ t.test(
   'outside windows nothing is overwritten, until the disk passes the high-water mark',
   { skip: NEEDS_ROOT, timeout: 300_000 },
   async (t) => {
-    const disk = await loopDisk(t, { size: 128 * MiB });
+    const disk = await loopVolume(t, { size: 128 * MiB });
     deleted(disk, 4, 8 * MiB);
     const { lines } = run(t, disk, { shredder: { windows: [] } });
     await until(() => readShredderStatus(disk.volume));
@@ -124,7 +124,7 @@ t.test(
   "a Foot Soldier's stand-in empties a full disk, but only while no Shredder runs",
   { skip: NEEDS_ROOT, timeout: 300_000 },
   async (t) => {
-    const disk = await loopDisk(t, { size: 128 * MiB });
+    const disk = await loopVolume(t, { size: 128 * MiB });
     deleted(disk, 4, 24 * MiB);
     const stateDir = scratch(t);
     const unlock = lockRole(stateDir, 'shredder');

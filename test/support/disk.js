@@ -1,18 +1,13 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { execa } from 'execa';
 import { settingsSchema } from '#dist/base/settings-schema.js';
 import { openVolumes } from '#dist/volume/volume.js';
 import { IS_ROOT, marked, residueIn } from './cluster.js';
+import { loopDisk } from './loop-disk.js';
 
 export const POOL = 'BP-1-127.0.0.1-1';
 export const NEEDS_ROOT = !IS_ROOT && 'needs root for loop images';
-const MKFS = {
-  ext4: ['mkfs.ext4', '-q', '-b', '4096', '-E', 'nodiscard'],
-  xfs: ['mkfs.xfs', '-q', '-K'],
-  btrfs: ['mkfs.btrfs', '-q', '-K'],
-};
 
 /** A temporary folder. `t` is a test, or anything with a `teardown`. */
 export function scratch(t) {
@@ -22,17 +17,9 @@ export function scratch(t) {
 }
 
 /** A mounted loop image that holds a data folder in a DataNode's layout, with no DataNode. */
-export async function loopDisk(t, { filesystem = 'ext4', size = 320 * 2 ** 20, mkfs = [], options = [] } = {}) {
-  const dir = scratch(t);
-  const [image, mount] = [join(dir, 'disk.img'), join(dir, 'mnt')];
-  mkdirSync(mount);
-  writeFileSync(image, '');
-  truncateSync(image, size);
-  const [program, ...flags] = MKFS[filesystem];
-  await execa(program, [...flags, ...mkfs, image]);
-  await execa('mount', ['-o', ['loop', ...options].join(), image, mount]);
-  t.teardown(() => execa('umount', [mount]));
-  return new Disk(join(mount, 'data'), { image, mount });
+export async function loopVolume(t, { filesystem = 'ext4', size = 320 * 2 ** 20, ...options } = {}) {
+  const device = await loopDisk(t, filesystem, { size, ...options });
+  return new Disk(join(device.mount, 'data'), device);
 }
 
 export class Disk {

@@ -12,11 +12,12 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { marked, MiB, PATIENCE_MS } from './cluster.js';
+import { marked, MiB, PATIENCE_MS, until } from './cluster.js';
 
 const MKFS = {
   ext4: ['mkfs.ext4', '-q', '-b', '4096', '-E', 'nodiscard,lazy_itable_init=0'],
   xfs: ['mkfs.xfs', '-q', '-K'],
+  btrfs: ['mkfs.btrfs', '-q', '-K'],
 };
 
 /** A mounted loop image that ends with the test. */
@@ -29,6 +30,11 @@ export async function loopDisk(t, type, { size = type === 'xfs' ? 320 * MiB : 64
   truncateSync(image, size);
   await execa(MKFS[type][0], [...MKFS[type].slice(1), ...mkfs, image]);
   const attach = () => execa('mount', ['-o', ['loop', 'nodiscard', ...(options ?? [])].join(), image, mount]);
+  // The image is the test's to read only once no namespace has it mounted any more.
+  const detach = async () => {
+    await execa('umount', [mount]);
+    await until(async () => (await execa('losetup', ['--associated', image])).stdout === '');
+  };
   await attach();
   t.teardown(async () => {
     await execa('umount', [mount]);
@@ -37,7 +43,7 @@ export async function loopDisk(t, type, { size = type === 'xfs' ? 320 * MiB : 64
 
   /** Marks every free block through the image, so also those that no file can have. Returns the tag and the bytes. */
   async function markFreeSpace() {
-    await execa('umount', [mount]);
+    await detach();
     const { tag, content } = marked(MiB);
     const fd = openSync(image, 'r+');
     let bytes = 0;
@@ -49,7 +55,7 @@ export async function loopDisk(t, type, { size = type === 'xfs' ? 320 * MiB : 64
     await attach();
     return { tag, bytes };
   }
-  return { dir, image, mount, markFreeSpace };
+  return { dir, image, mount, attach, detach, markFreeSpace };
 }
 
 /** First block and length of each free extent, by the filesystem's own tools. */

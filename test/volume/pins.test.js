@@ -19,7 +19,7 @@ import { dropHeldPin, heldPinsOf, pinFile, releasedPath, settlePin } from '#dist
 import { appendReceipts, receiptsSince } from '#dist/volume/receipts.js';
 import { sweepPins } from '#dist/volume/sweep.js';
 import { hasFailed, openVolumes } from '#dist/volume/volume.js';
-import { Disk, loopDisk, NEEDS_ROOT, POOL, scratch } from '../support/disk.js';
+import { Disk, loopVolume, NEEDS_ROOT, POOL, scratch } from '../support/disk.js';
 
 const folderDisk = (t) => new Disk(join(scratch(t), 'data'));
 
@@ -139,7 +139,7 @@ t.test('a pin whose overwrite has begun does not pass for one that was released 
 });
 
 t.test('a disk that turned read-only has failed', { skip: NEEDS_ROOT }, async (t) => {
-  const disk = await loopDisk(t);
+  const disk = await loopVolume(t);
   t.equal(hasFailed(disk.volume), false);
   await execa('mount', ['-o', 'remount,ro', disk.mount]);
   t.equal(hasFailed(disk.volume), true);
