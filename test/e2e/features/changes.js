@@ -78,11 +78,13 @@ export async function changes(t, cluster) {
         const places = async () => (await pMap(paths, (path) => placesOf(cluster, path))).join();
         const before = await places();
         const onlyLargeBlocks = `-Ddfs.balancer.getBlocks.min-block-size=${MiB}`;
-        const { all } = await cluster.hdfs(['balancer', onlyLargeBlocks, '-threshold', '1', '-idleiterations', '1'], {
-          all: true,
-          reject: false,
-        });
-        if ((await places()) === before) throw new Error(`the balancer moved nothing: ${all}`);
+        // A run may give up without a move while other files are changing.
+        await until(async () => {
+          await cluster.hdfs(['balancer', onlyLargeBlocks, '-threshold', '1', '-idleiterations', '1'], {
+            reject: false,
+          });
+          return (await places()) !== before;
+        }, 'the balancer to move a block');
       }),
     }),
   );
